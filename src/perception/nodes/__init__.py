@@ -1,0 +1,1 @@
+"""ROS 2 nodes. Each converts, calls the library and publishes."""

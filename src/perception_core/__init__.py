@@ -1,0 +1,1 @@
+"""Perception and manipulation on arrays and dataclasses, with no ROS and no simulator."""

@@ -1,0 +1,1 @@
+"""Camera images: decoding, regions and profiles."""

@@ -1,0 +1,90 @@
+"""Atomic writes, and the one way in which YAML and CSV files are read."""
+
+import csv
+import io
+import os
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from perception_core.errors import InputError
+
+MAX_YAML_BYTES = 1 << 20
+MAX_CSV_BYTES = 1 << 28
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a path to write to; it replaces `path` only when the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # The suffix stays, because writers such as OpenCV choose the format by it.
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield draft
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic_path(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_yaml(path: Path, content: dict[str, Any]) -> None:
+    write_bytes(path, yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120).encode())
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    try:
+        if path.stat().st_size > max_bytes:
+            raise InputError(f"{path} is larger than the limit of {max_bytes >> 20} MiB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, which would silently drop a limit that the user wrote."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for position, (key, _) in enumerate(node.value):
+            if key.value in keys[:position]:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml.load(read_text(path, MAX_YAML_BYTES), _UniqueKeyLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else "?"
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from error
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold YAML lines of the form 'name: value'")
+    return content
+
+
+def read_csv(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
+    """Return the rows by lower-case column name, trimmed, without blank rows. `columns` must all be present."""
+    try:
+        rows = [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(read_text(path, MAX_CSV_BYTES)))]
+    except csv.Error as error:
+        raise InputError(f"{path} is not valid CSV: {error}") from error
+    header, *body = [row for row in rows if any(row)] or [[]]
+    header = [name.lower() for name in header]
+    if missing := [name for name in columns if name not in header]:
+        raise InputError(
+            f"{path} lacks the column {missing[0]!r}: its first row must name {','.join(columns)}, "
+            f"separated by commas, but reads {','.join(header)[:80]!r}"
+        )
+    return [dict(zip(header, row + [""] * len(header), strict=False)) for row in body]

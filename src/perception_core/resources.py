@@ -1,0 +1,25 @@
+"""Where the shipped configuration and models are, and where caches go."""
+
+import os
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def share_dir() -> Path:
+    """The folder that holds config/ and models/: inside the package when installed, else the checkout."""
+    installed = _PACKAGE / "share"
+    return installed if installed.is_dir() else _PACKAGE.parents[1]
+
+
+def config_dir() -> Path:
+    return share_dir() / "config"
+
+
+def models_dir() -> Path:
+    return share_dir() / "models"
+
+
+def cache_dir() -> Path:
+    """Everything here can be deleted and is made again when needed."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "perception-stack"

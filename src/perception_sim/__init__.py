@@ -1,0 +1,1 @@
+"""Simulated stand-ins for cameras and arms, and synthetic data sets."""
