@@ -1,0 +1,170 @@
+"""The one image decoder: live messages, recorded messages and image files all become RGB here."""
+
+import io
+import re
+import struct
+import warnings
+from typing import Any
+
+import cv2
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+
+from perception_core.errors import FrameError
+
+MAX_PIXELS = 64_000_000
+
+_JPEG_MAGIC = b"\xff\xd8"
+_FILE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+_EXIF_ORIENTATION = 0x0112
+# libjpeg warnings that leave every pixel intact. Many webcams pad their frames and cause the first.
+_HARMLESS_JPEG_WARNING = re.compile("extraneous bytes before marker|Invalid SOS parameters|unknown JFIF revision")
+
+# Layout -> (samples per pixel, conversion to RGB). ROS names a Bayer pattern by its first row, OpenCV by its second.
+_LAYOUTS = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    "bayer_rggb": (1, cv2.COLOR_BayerBG2RGB),
+    "bayer_bggr": (1, cv2.COLOR_BayerRG2RGB),
+    "bayer_gbrg": (1, cv2.COLOR_BayerGR2RGB),
+    "bayer_grbg": (1, cv2.COLOR_BayerGB2RGB),
+}
+# Encoding -> (bytes per sample, samples per pixel, conversion to RGB).
+_ENCODINGS = {f"{name}{8 * size}": (size, *layout) for name, layout in _LAYOUTS.items() for size in (1, 2)}
+_ENCODINGS |= {
+    **dict.fromkeys(("yuv422", "uyvy"), (1, 2, cv2.COLOR_YUV2RGB_UYVY)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (1, 2, cv2.COLOR_YUV2RGB_YUY2)),
+    # These name no channel order. They come from OpenCV matrices, which are BGR.
+    "8UC1": _ENCODINGS["mono8"],
+    "8UC3": _ENCODINGS["bgr8"],
+    "8UC4": _ENCODINGS["bgra8"],
+    "16UC3": _ENCODINGS["bgr16"],
+    "16UC4": _ENCODINGS["bgra16"],
+}
+
+
+def decode_color(message: Any) -> NDArray[np.uint8]:
+    """Decode a sensor_msgs Image or CompressedImage to contiguous (height, width, 3) RGB, or raise FrameError.
+
+    Unpadded `rgb8` comes back as a view of the message's data: copy it before drawing on it.
+    """
+    if is_depth(message):
+        raise FrameError(f"'{_label(message)}' is depth, not colour; use the camera's colour topic")
+    return _decode_compressed(message) if hasattr(message, "format") else _decode_raw(message)
+
+
+def is_depth(message: Any) -> bool:
+    return re.search(r"^(16[US]|32F|64F)C1\b|compressedDepth", _label(message)) is not None
+
+
+def is_monochrome(message: Any) -> bool:
+    return _label(message).startswith(("mono", "8UC1"))
+
+
+def check_size(width: int, height: int) -> None:
+    if width <= 0 or height <= 0:
+        raise FrameError(f"the image is empty ({width}x{height} pixels)")
+    if width * height > MAX_PIXELS:
+        raise FrameError(f"{width}x{height} is past the limit of {MAX_PIXELS // 10**6} megapixels; scale it down")
+
+
+def decode_image_file(content: bytes | memoryview) -> NDArray[np.uint8]:
+    """Decode the content of an image file to contiguous RGB, upright by its EXIF orientation, or raise FrameError."""
+    try:
+        if content[:2] == _JPEG_MAGIC:
+            rgb = _decode_jpeg(content)
+            if b"Exif\0" not in bytes(content[: 1 << 16]):
+                return rgb
+        with warnings.catch_warnings(action="ignore"):  # Pillow warns of odd metadata and of large images
+            if content[:2] != _JPEG_MAGIC:
+                return _decode_with_pillow(content)
+            image = _open(content)
+            return rgb if image.getexif().get(_EXIF_ORIENTATION, 1) == 1 else _upright_rgb(image)
+    except Image.DecompressionBombError as error:
+        raise FrameError(f"the image is past the limit of {MAX_PIXELS // 10**6} megapixels; scale it down") from error
+    except Image.UnidentifiedImageError as error:
+        raise FrameError("not a JPEG, PNG, BMP, TIFF, WebP or PNM image, or its header is corrupt") from error
+    except (OSError, ValueError, SyntaxError, TypeError, IndexError, EOFError, struct.error) as error:
+        raise FrameError(f"the image is cut off or corrupt ({error})") from error
+
+
+def _label(message: Any) -> str:
+    return str(message.format if hasattr(message, "format") else message.encoding)
+
+
+def _decode_raw(message: Any) -> NDArray[np.uint8]:
+    encoding, width, height, step = message.encoding, message.width, message.height, message.step
+    check_size(width, height)
+    if encoding not in _ENCODINGS:
+        raise FrameError(f"unknown encoding {encoding[:40]!r}; publish one of {', '.join(_ENCODINGS)}")
+    size, channels, conversion = _ENCODINGS[encoding]
+    row_bytes = width * channels * size
+    data = np.frombuffer(message.data, np.uint8)
+    if step < row_bytes:
+        raise FrameError(f"step {step} is too small: {width} pixels of {encoding} take {row_bytes} bytes")
+    if data.size < step * height:
+        raise FrameError(f"the data is short: {data.size} bytes, where {height} rows of {step} take {step * height}")
+    if channels == 2 and width % 2:
+        raise FrameError(f"{encoding} needs an even width, not {width}")
+    pixels = data[: step * height].reshape(height, step)[:, :row_bytes]
+    if size == 2:
+        pixels = pixels.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16, copy=False)
+    pixels = pixels.reshape(height, width, channels)
+    rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    return np.ascontiguousarray(_to_8_bits(rgb) if size == 2 else rgb, np.uint8)
+
+
+def _to_8_bits(pixels: NDArray[Any]) -> NDArray[Any]:
+    return cv2.convertScaleAbs(pixels, alpha=255 / 65535)
+
+
+def _decode_compressed(message: Any) -> NDArray[np.uint8]:
+    """compressed_image_transport writes 'ORIGINAL; CODEC compressed STORED', as in 'rgb8; jpeg compressed bgr8'."""
+    rgb = decode_image_file(memoryview(message.data))
+    original, separator, stored = message.format.partition(";")
+    if not separator or original not in _ENCODINGS:
+        return rgb
+    conversion = _ENCODINGS[original][2]
+    if original.startswith(("rgb", "bgr")) and "compressed bgr" not in stored:
+        # OpenCV's encoder was handed RGB and took it for BGR, so the file has red and blue exchanged.
+        return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_BGR2RGB), np.uint8)
+    if original.startswith("bayer") and conversion is not None and stored.rstrip().endswith("compressed"):
+        return np.asarray(cv2.cvtColor(rgb[..., 0], conversion), np.uint8)
+    return rgb
+
+
+def _decode_jpeg(content: bytes | memoryview) -> NDArray[np.uint8]:
+    """OpenCV and Pillow return a corrupt JPEG as a half-grey picture; simplejpeg raises libjpeg's warnings."""
+    height, width, _, _ = simplejpeg.decode_jpeg_header(content, strict=False)
+    check_size(width, height)
+    try:
+        return np.asarray(simplejpeg.decode_jpeg(content))
+    except ValueError as error:
+        if not _HARMLESS_JPEG_WARNING.search(str(error)):
+            raise
+        return np.asarray(simplejpeg.decode_jpeg(content, strict=False))
+
+
+def _open(content: bytes | memoryview) -> Image.Image:
+    return Image.open(io.BytesIO(content), formats=_FILE_FORMATS)
+
+
+def _decode_with_pillow(content: bytes | memoryview) -> NDArray[np.uint8]:
+    header = _open(content)
+    check_size(*header.size)
+    if header.mode == "F":
+        raise FrameError("a one-channel float image is depth, not colour; use the colour image")
+    header.verify()  # decoding alone skips PNG's checksums
+    return _upright_rgb(_open(content))
+
+
+def _upright_rgb(image: Image.Image) -> NDArray[np.uint8]:
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith("I"):  # 16-bit grey, which convert() would clip instead of scaling
+        image = Image.fromarray(_to_8_bits(np.asarray(image).astype(np.uint16)))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))

@@ -1,0 +1,1 @@
+"""Images, folders, videos and bags, read as one stream of frames."""

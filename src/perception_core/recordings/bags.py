@@ -1,0 +1,66 @@
+"""A bag's image topic as a stream of messages. The storage libraries load only once a bag is opened."""
+
+import re
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+from perception_core.errors import InputError
+from perception_core.recordings.frame import OnProblem, list_files, log_problem, unreadable
+
+# The recorder's name for a file: BAG_3.mcap, BAG_3.db3.zstd, BAG.bag.active.
+_BAG_FILE = re.compile(r"(?P<bag>.*?)(_\d+)?\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
+
+
+class ImageStream:
+    """One image topic. Iterating, any number of times, gives (log time in ns, undecoded message)."""
+
+    def __init__(self, path: Path, files: list[Path], topic: str | None, on_problem: OnProblem) -> None:
+        from perception_core.recordings.messages import COMPRESSED_IMAGE, image_type
+        from perception_core.recordings.splits import SplitBag
+
+        self.path = path
+        self._bag = SplitBag(path, files)
+        self._topic = self._bag.choose(topic)
+        self._on_problem = on_problem
+        self.topic = self._topic.name
+        self.compressed = image_type(self._topic) == COMPRESSED_IMAGE
+
+    def numbered(self, on_problem: OnProblem) -> Generator[tuple[int, int, Any], None, None]:
+        """Yield (index, log time in ns, message). Lost messages are counted in the index."""
+        return self._bag.messages(self._topic, on_problem)
+
+    def __iter__(self) -> Iterator[tuple[int, Any]]:
+        return ((log_time_ns, message) for _, log_time_ns, message in self.numbered(self._on_problem))
+
+
+def open_image_stream(path: Path, topic: str | None = None, on_problem: OnProblem = log_problem) -> ImageStream:
+    """Open a bag (its folder, its metadata.yaml or one file) at `topic`, or its only colour topic; or raise InputError."""
+    path = Path(path)
+    try:
+        path.stat()
+        folder = path.parent if path.name == "metadata.yaml" else path
+        files = _bag_files(folder) if folder.is_dir() else [path]
+        if not files or not all(file.is_file() for file in files):
+            raise InputError(f"{path} is not a bag: it holds no .mcap, .db3 or .bag file")
+        return ImageStream(folder, files, topic, on_problem)
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
+def is_bag_file(path: Path) -> bool:
+    return _BAG_FILE.fullmatch(path.name) is not None
+
+
+def is_bag(path: Path, finished: bool = False) -> bool:
+    """Whether `path` names one bag. Without metadata.yaml (not `finished`), a folder's files must be named as splits."""
+    if not path.is_dir():
+        return is_bag_file(path) or path.name == "metadata.yaml"
+    bags = {match["bag"] for file in _bag_files(path) if (match := _BAG_FILE.fullmatch(file.name))}
+    return bool(bags) if (path / "metadata.yaml").exists() else len(bags) == 1 and not finished
+
+
+def _bag_files(folder: Path) -> list[Path]:
+    # A recorder that died while compressing leaves a whole file beside a part of its .zstd.
+    files = filter(is_bag_file, list_files(folder))
+    return [file for file in files if not (file.suffix == ".zstd" and file.with_suffix("").exists())]

@@ -1,0 +1,38 @@
+"""The two image message types, to and from their serialised forms."""
+
+from functools import cache
+from typing import Any
+
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from perception_core.errors import FrameError
+from perception_core.recordings.storage import ZSTD_MAGIC, Damaged, Topic, decompress
+
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+
+
+@cache
+def typestore(serialization: str = "cdr") -> Typestore:
+    return get_typestore(Stores.ROS1_NOETIC if serialization == "ros1" else Stores.ROS2_JAZZY)
+
+
+def image_type(topic: Topic) -> str | None:
+    """IMAGE or COMPRESSED_IMAGE, however the bag spells it; None for any other topic."""
+    name = topic.type if "/msg/" in topic.type else topic.type.replace("/", "/msg/")
+    return name if name in (IMAGE, COMPRESSED_IMAGE) and topic.serialization in ("cdr", "ros1") else None
+
+
+def deserialize(data: bytes | memoryview, topic: Topic) -> Any:
+    store, type_name = typestore(topic.serialization), str(image_type(topic))
+    try:
+        if topic.serialization == "ros1":
+            return store.deserialize_ros1(memoryview(data), type_name)
+        # Only metadata.yaml says that messages are compressed, and it may be missing; CDR never starts like zstd.
+        return store.deserialize_cdr(
+            memoryview(decompress(data, "zstd") if data[:4] == ZSTD_MAGIC else data), type_name
+        )
+    except (SerdeError, Damaged, IndexError) as error:
+        raise FrameError("the message is corrupt") from error

@@ -1,0 +1,105 @@
+"""The one reader for images, folders, videos and bags."""
+
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from perception_core.camera.decode import decode_color, decode_image_file
+from perception_core.errors import FrameError, InputError
+from perception_core.recordings.bags import ImageStream, is_bag, is_bag_file, open_image_stream
+from perception_core.recordings.frame import Frame, OnProblem, list_files, log_problem, skipped, unreadable
+
+__all__ = ["Frame", "read_frames"]
+
+# HEIC cannot be decoded. It is listed so that a phone's photos are reported, not passed over in silence.
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pnm", ".heic"}
+VIDEO_SUFFIXES = set(".mp4 .m4v .mov .mkv .avi .webm .mpg .mpeg .mts .ogv .wmv .flv .3gp .gif .mjpeg .h264".split())
+MAX_IMAGE_FILE_BYTES = 1 << 29
+
+_KINDS = "an image (.jpg, .png, ...), a video (.mp4, .mkv, ...), a bag (.mcap, .db3, .bag) or a folder of them"
+
+Frames = Generator[Frame, None, None]
+Source = Callable[[OnProblem], Frames]
+
+
+def read_frames(path: Path, topic: str | None = None, on_problem: OnProblem = log_problem) -> Iterator[Frame]:
+    """Stream the frames of an image, a folder, a video or a bag. `topic` matters for bags alone.
+
+    This call raises InputError unless the input has a good frame. While iterating, damage is told to `on_problem`,
+    a line at a time, and skipped.
+    """
+    path = Path(path)
+    problems: list[str] = []
+    try:
+        source = _open(path, topic)
+        # The trial frame is dropped, so that a caller can hold thousands of checked inputs without memory or open files.
+        with closing(source(problems.append)) as trial:
+            if next(trial, None) is None:
+                raise InputError(f"{path} has no readable frame" + (f": {problems[0]}" if problems else ""))
+    except OSError as error:
+        raise unreadable(path, error) from error
+    return source(on_problem)
+
+
+def _open(path: Path, topic: str | None) -> Source:
+    size = path.stat().st_size
+    if path.is_dir():
+        files = [file for file in list_files(path) if _is_image_or_video(file) or is_bag_file(file)]
+        if is_bag(path) and not any(map(_is_image_or_video, files)) or is_bag(path, finished=True):
+            return partial(_bag_frames, open_image_stream(path, topic))
+        if not files:
+            raise InputError(f"{path} holds no image, video or bag; name the folder that holds them directly")
+        return partial(_folder_frames, files, topic)
+    if not path.is_file():
+        raise InputError(f"{path} is not a regular file; give {_KINDS}")
+    if size == 0:
+        raise InputError(f"{path} is empty (0 bytes)")
+    if is_bag(path):
+        return partial(_bag_frames, open_image_stream(path, topic))
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        if size > MAX_IMAGE_FILE_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_IMAGE_FILE_BYTES >> 20} MiB for an image")
+        return partial(_image_frames, path)
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        from perception_core.recordings.video import video_frames  # loads FFmpeg
+
+        return partial(video_frames, path)
+    raise InputError(f"{path} is not a kind of input that can be read; give {_KINDS}")
+
+
+def _is_image_or_video(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES or path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def _image_frames(path: Path, on_problem: OnProblem) -> Frames:
+    try:
+        rgb = decode_image_file(path.read_bytes())
+    except FrameError as error:
+        raise FrameError(f"{path}: {error}") from error
+    yield Frame(str(path), 0, None, rgb)
+
+
+def _folder_frames(files: list[Path], topic: str | None, on_problem: OnProblem) -> Frames:
+    for file in files:
+        try:
+            yield from _open(file, topic)(on_problem)
+        except OSError as error:
+            on_problem(f"skipped a file: {unreadable(file, error)}")
+        except InputError as error:
+            on_problem(f"skipped a file: {error}")
+
+
+def _bag_frames(stream: ImageStream, on_problem: OnProblem) -> Frames:
+    for index, log_time_ns, message in stream.numbered(on_problem):
+        try:
+            # Callers draw on frames, and a view of the bag's bytes is read-only.
+            rgb = np.require(decode_color(message), requirements="W")
+        except FrameError as error:
+            on_problem(skipped(stream.path, index, error))
+            continue
+        header = message.header
+        stamp_ns = header.stamp.sec * 10**9 + header.stamp.nanosec
+        yield Frame(str(stream.path), index, stamp_ns or log_time_ns, rgb, header.frame_id)
