@@ -20,6 +20,12 @@ def models_dir() -> Path:
     return share_dir() / "models"
 
 
+def interfaces_dir() -> Path:
+    """The sources of the ROS interfaces."""
+    installed = share_dir() / "interfaces"
+    return installed if installed.is_dir() else _PACKAGE.with_name("perception_interfaces")
+
+
 def cache_dir() -> Path:
     """Everything here can be deleted and is made again when needed."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "perception-stack"

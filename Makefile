@@ -1,0 +1,26 @@
+# Every target does its own set-up. See docs/install.md.
+BIN := .venv/bin
+SUPPORTED := import sys; sys.exit(sys.version_info[:2] not in [(3, 11), (3, 12)])
+PYTHON ?= $(or $(shell for python in $(BIN)/python python3 python3.12 python3.11; do \
+	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done), \
+	$(error Python 3.11 or 3.12 is needed; install one, or name it with PYTHON=/path/to/python))
+
+.PHONY: setup demo lint test
+
+setup:
+	@$(PYTHON) scripts/setup_venv.py $(EXTRAS)
+	@$(BIN)/python -m perception.environment
+
+demo: setup
+	$(BIN)/perception demo
+
+lint test: override EXTRAS += dev train
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: lint
+	$(BIN)/pytest
