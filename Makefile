@@ -5,6 +5,9 @@ PYTHON ?= $(or $(shell for python in $(BIN)/python python3 python3.12 python3.11
 	$$python -c '$(SUPPORTED)' 2>/dev/null && echo $$python && break; done), \
 	$(error Python 3.11 or 3.12 is needed; install one, or name it with PYTHON=/path/to/python))
 
+# A sourced workspace may hold an older copy of these packages.
+export PYTHONPATH := $(CURDIR)/src$(if $(PYTHONPATH),:$(PYTHONPATH))
+
 .PHONY: setup demo lint test
 
 setup:

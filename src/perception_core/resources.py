@@ -7,9 +7,12 @@ _PACKAGE = Path(__file__).resolve().parent
 
 
 def share_dir() -> Path:
-    """The folder that holds config/ and models/: inside the package when installed, else the checkout."""
-    installed = _PACKAGE / "share"
-    return installed if installed.is_dir() else _PACKAGE.parents[1]
+    """The folder that holds config/ and models/: in a wheel's package, a colcon install prefix, or the checkout."""
+    if (_PACKAGE / "share").is_dir():
+        return _PACKAGE / "share"
+    if _PACKAGE.parent.name == "site-packages":
+        return _PACKAGE.parents[3] / "share" / "perception"
+    return _PACKAGE.parents[1]
 
 
 def config_dir() -> Path:
