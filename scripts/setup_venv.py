@@ -56,9 +56,10 @@ def install_system_packages(python: dict[str, Any]) -> None:
         "build-essential": shutil.which("cc") and shutil.which("c++"),
         f"python{python['version']}-dev": python["headers"],
         f"python{python['version']}-venv": python["venv"],
-        # MuJoCo renders through EGL; with no GPU driver, Mesa draws on the CPU.
+        # The simulator renders through EGL; with no GPU driver, Mesa draws on the CPU.
         "libegl1 libegl-mesa0 libgl1-mesa-dri": ctypes.util.find_library("EGL"),
-        "libopengl0": ctypes.util.find_library("OpenGL") or ctypes.util.find_library("GL"),
+        "libgl1": ctypes.util.find_library("GL"),
+        "libopengl0": ctypes.util.find_library("OpenGL"),
     }
     missing = " ".join(packages for packages, found in present.items() if not found)
     if not missing:
