@@ -1,0 +1,1 @@
+"""Naming the state of a cloth from one camera frame."""

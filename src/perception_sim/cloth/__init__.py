@@ -1,0 +1,1 @@
+"""Simulated cloth: physics, manipulation scripts, rendering and data sets."""
