@@ -11,16 +11,18 @@ import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
+from PIL.JpegImagePlugin import JpegImageFile
 
 from perception_core.errors import FrameError
 
 MAX_PIXELS = 64_000_000
 
-_JPEG_MAGIC = b"\xff\xd8"
+# Pillow would print warnings about odd metadata, and about sizes that check_size refuses anyway.
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
 _FILE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 _EXIF_ORIENTATION = 0x0112
-# libjpeg warnings that leave every pixel intact. Many webcams pad their frames and cause the first.
-_HARMLESS_JPEG_WARNING = re.compile("extraneous bytes before marker|Invalid SOS parameters|unknown JFIF revision")
+_MAX_JPEG_PADDING = 32
 
 # Layout -> (samples per pixel, conversion to RGB). ROS names a Bayer pattern by its first row, OpenCV by its second.
 _LAYOUTS = {
@@ -76,19 +78,20 @@ def check_size(width: int, height: int) -> None:
 def decode_image_file(content: bytes | memoryview) -> NDArray[np.uint8]:
     """Decode the content of an image file to contiguous RGB, upright by its EXIF orientation, or raise FrameError."""
     try:
-        if content[:2] == _JPEG_MAGIC:
-            rgb = _decode_jpeg(content)
-            if b"Exif\0" not in bytes(content[: 1 << 16]):
-                return rgb
-        with warnings.catch_warnings(action="ignore"):  # Pillow warns of odd metadata and of large images
-            if content[:2] != _JPEG_MAGIC:
-                return _decode_with_pillow(content)
-            image = _open(content)
-            return rgb if image.getexif().get(_EXIF_ORIENTATION, 1) == 1 else _upright_rgb(image)
+        header = _open(content)
+        check_size(*header.size)
+        if header.mode == "F":
+            raise FrameError("a one-channel float image is depth, not colour; use the colour image")
+        if isinstance(header, JpegImageFile):
+            return _decode_jpeg(content, header)
+        header.verify()  # decoding alone skips PNG's checksums
+        return _upright_rgb(_open(content))
     except Image.DecompressionBombError as error:
         raise FrameError(f"the image is past the limit of {MAX_PIXELS // 10**6} megapixels; scale it down") from error
     except Image.UnidentifiedImageError as error:
-        raise FrameError("not a JPEG, PNG, BMP, TIFF, WebP or PNM image, or its header is corrupt") from error
+        raise FrameError(
+            "not a JPEG, PNG, BMP, TIFF, WebP or PNM image, or its header is cut off or corrupt"
+        ) from error
     except (OSError, ValueError, SyntaxError, TypeError, IndexError, EOFError, struct.error) as error:
         raise FrameError(f"the image is cut off or corrupt ({error})") from error
 
@@ -113,7 +116,8 @@ def _decode_raw(message: Any) -> NDArray[np.uint8]:
         raise FrameError(f"{encoding} needs an even width, not {width}")
     pixels = data[: step * height].reshape(height, step)[:, :row_bytes]
     if size == 2:
-        pixels = pixels.view(">u2" if message.is_bigendian else "<u2").astype(np.uint16, copy=False)
+        pixels = pixels.view(">u2" if message.is_bigendian else "<u2")
+        pixels = np.ascontiguousarray(pixels, np.uint16)  # OpenCV misreads 16-bit rows with an odd step
     pixels = pixels.reshape(height, width, channels)
     rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     return np.ascontiguousarray(_to_8_bits(rgb) if size == 2 else rgb, np.uint8)
@@ -138,29 +142,27 @@ def _decode_compressed(message: Any) -> NDArray[np.uint8]:
     return rgb
 
 
-def _decode_jpeg(content: bytes | memoryview) -> NDArray[np.uint8]:
+def _decode_jpeg(content: bytes | memoryview, image: Image.Image) -> NDArray[np.uint8]:
     """OpenCV and Pillow return a corrupt JPEG as a half-grey picture; simplejpeg raises libjpeg's warnings."""
-    height, width, _, _ = simplejpeg.decode_jpeg_header(content, strict=False)
-    check_size(width, height)
     try:
-        return np.asarray(simplejpeg.decode_jpeg(content))
+        rgb = np.asarray(simplejpeg.decode_jpeg(content))
     except ValueError as error:
-        if not _HARMLESS_JPEG_WARNING.search(str(error)):
+        if not _is_harmless(str(error), content):
             raise
-        return np.asarray(simplejpeg.decode_jpeg(content, strict=False))
+        return _upright_rgb(image)
+    return rgb if image.getexif().get(_EXIF_ORIENTATION, 1) == 1 else _upright_rgb(image)
+
+
+def _is_harmless(complaint: str, content: bytes | memoryview) -> bool:
+    """Whether libjpeg's complaint is one that sound cameras cause, with every pixel intact."""
+    if match := re.search(r"(\d+) extraneous bytes before marker 0xd[0-79]", complaint):
+        # Webcams pad with a few bytes or with zeros. More left over means that the decoder lost its place.
+        return int(match[1]) <= _MAX_JPEG_PADDING or bytes(_MAX_JPEG_PADDING) + b"\xff\xd9" in bytes(content)
+    return re.search("extraneous bytes|Invalid SOS parameters|JFIF revision|subsampling", complaint) is not None
 
 
 def _open(content: bytes | memoryview) -> Image.Image:
     return Image.open(io.BytesIO(content), formats=_FILE_FORMATS)
-
-
-def _decode_with_pillow(content: bytes | memoryview) -> NDArray[np.uint8]:
-    header = _open(content)
-    check_size(*header.size)
-    if header.mode == "F":
-        raise FrameError("a one-channel float image is depth, not colour; use the colour image")
-    header.verify()  # decoding alone skips PNG's checksums
-    return _upright_rgb(_open(content))
 
 
 def _upright_rgb(image: Image.Image) -> NDArray[np.uint8]:

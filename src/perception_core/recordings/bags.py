@@ -35,7 +35,7 @@ class ImageStream:
 
 
 def open_image_stream(path: Path, topic: str | None = None, on_problem: OnProblem = log_problem) -> ImageStream:
-    """Open a bag (its folder, its metadata.yaml or one file) at `topic`, or its only colour topic; or raise InputError."""
+    """Open a bag (its folder, metadata.yaml or one file) at `topic` or its only colour topic, or raise InputError."""
     path = Path(path)
     try:
         path.stat()
@@ -52,12 +52,10 @@ def is_bag_file(path: Path) -> bool:
     return _BAG_FILE.fullmatch(path.name) is not None
 
 
-def is_bag(path: Path, finished: bool = False) -> bool:
-    """Whether `path` names one bag. Without metadata.yaml (not `finished`), a folder's files must be named as splits."""
-    if not path.is_dir():
-        return is_bag_file(path) or path.name == "metadata.yaml"
-    bags = {match["bag"] for file in _bag_files(path) if (match := _BAG_FILE.fullmatch(file.name))}
-    return bool(bags) if (path / "metadata.yaml").exists() else len(bags) == 1 and not finished
+def is_one_bag(folder: Path, inputs: list[Path]) -> bool:
+    """Whether a folder is one bag: it has a bag's metadata.yaml, or all its `inputs` are named as splits of one."""
+    bags = {match and match["bag"] for match in (_BAG_FILE.fullmatch(file.name) for file in inputs)}
+    return bags != {None} and (len(bags) == 1 or (folder / "metadata.yaml").exists())
 
 
 def _bag_files(folder: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """The two image message types, to and from their serialised forms."""
 
+import struct
 from functools import cache
 from typing import Any
 
@@ -29,10 +30,11 @@ def deserialize(data: bytes | memoryview, topic: Topic) -> Any:
     store, type_name = typestore(topic.serialization), str(image_type(topic))
     try:
         if topic.serialization == "ros1":
-            return store.deserialize_ros1(memoryview(data), type_name)
+            # Not store.deserialize_ros1, which refuses the extra fields that camera SDKs append to Image.
+            definition = store.get_msgdef(type_name)
+            return definition.deserialize_ros1(memoryview(data), 0, definition.cls, store)[0]
         # Only metadata.yaml says that messages are compressed, and it may be missing; CDR never starts like zstd.
-        return store.deserialize_cdr(
-            memoryview(decompress(data, "zstd") if data[:4] == ZSTD_MAGIC else data), type_name
-        )
-    except (SerdeError, Damaged, IndexError) as error:
+        cdr = decompress(data, "zstd") if data[:4] == ZSTD_MAGIC else data
+        return store.deserialize_cdr(memoryview(cdr), type_name)
+    except (SerdeError, Damaged, IndexError, ValueError, struct.error) as error:
         raise FrameError("the message is corrupt") from error

@@ -9,14 +9,14 @@ import numpy as np
 
 from perception_core.camera.decode import decode_color, decode_image_file
 from perception_core.errors import FrameError, InputError
-from perception_core.recordings.bags import ImageStream, is_bag, is_bag_file, open_image_stream
+from perception_core.recordings.bags import ImageStream, is_bag_file, is_one_bag, open_image_stream
 from perception_core.recordings.frame import Frame, OnProblem, list_files, log_problem, skipped, unreadable
 
 __all__ = ["Frame", "read_frames"]
 
 # HEIC cannot be decoded. It is listed so that a phone's photos are reported, not passed over in silence.
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pnm", ".heic"}
-VIDEO_SUFFIXES = set(".mp4 .m4v .mov .mkv .avi .webm .mpg .mpeg .mts .ogv .wmv .flv .3gp .gif .mjpeg .h264".split())
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg", ".mts", ".ogv", ".wmv", ".gif"}
 MAX_IMAGE_FILE_BYTES = 1 << 29
 
 _KINDS = "an image (.jpg, .png, ...), a video (.mp4, .mkv, ...), a bag (.mcap, .db3, .bag) or a folder of them"
@@ -35,7 +35,7 @@ def read_frames(path: Path, topic: str | None = None, on_problem: OnProblem = lo
     problems: list[str] = []
     try:
         source = _open(path, topic)
-        # The trial frame is dropped, so that a caller can hold thousands of checked inputs without memory or open files.
+        # The trial frame is dropped, so that thousands of checked inputs hold no pixels and no open files.
         with closing(source(problems.append)) as trial:
             if next(trial, None) is None:
                 raise InputError(f"{path} has no readable frame" + (f": {problems[0]}" if problems else ""))
@@ -48,16 +48,16 @@ def _open(path: Path, topic: str | None) -> Source:
     size = path.stat().st_size
     if path.is_dir():
         files = [file for file in list_files(path) if _is_image_or_video(file) or is_bag_file(file)]
-        if is_bag(path) and not any(map(_is_image_or_video, files)) or is_bag(path, finished=True):
-            return partial(_bag_frames, open_image_stream(path, topic))
         if not files:
             raise InputError(f"{path} holds no image, video or bag; name the folder that holds them directly")
+        if is_one_bag(path, files):
+            return partial(_bag_frames, open_image_stream(path, topic))
         return partial(_folder_frames, files, topic)
     if not path.is_file():
         raise InputError(f"{path} is not a regular file; give {_KINDS}")
     if size == 0:
         raise InputError(f"{path} is empty (0 bytes)")
-    if is_bag(path):
+    if is_bag_file(path) or path.name == "metadata.yaml":
         return partial(_bag_frames, open_image_stream(path, topic))
     if path.suffix.lower() in IMAGE_SUFFIXES:
         if size > MAX_IMAGE_FILE_BYTES:

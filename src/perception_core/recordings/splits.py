@@ -33,17 +33,19 @@ class SplitBag:
                 self._faults[file] = str(error)
             else:
                 self._topics[file] = set(storage.topics.values())
-                if storage.damaged and not storage.topics:
-                    self._faults[file] = f"{file} is cut short or damaged before its first message"
+                if storage.damaged:
+                    self._faults[file] = cut_short(file) if storage.topics else f"{file} is cut short or damaged"
 
     def choose(self, wanted: str | None) -> Topic:
         topics = sorted(set().union(*self._topics.values()))
         images = {topic.name: topic for topic in topics if image_type(topic)}
         if not topics:
-            raise InputError(next(iter(self._faults.values()), f"{self._path} is empty: it holds no messages"))
+            fault = next(iter(self._faults.values()), f"{self._path} is empty")
+            raise InputError(f"{fault}; the bag holds no readable message")
         if not images:
             names = sorted({topic.name for topic in topics})
             listing = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+            listing += "".join(f" ({fault})" for fault in list(self._faults.values())[:1])
             raise InputError(f"{self._path} has no image topic with messages; its topics are: {listing}")
         return images[choose_topic(self._path, images, wanted, lambda name: self._first_message(images[name]))]
 
@@ -53,9 +55,9 @@ class SplitBag:
             on_problem(f"{self._path}: {name} is listed in metadata.yaml but missing; its frames are not counted")
         index = -1
         for file in self._files:
-            if file in self._faults:
-                on_problem(f"skipped a file: {self._faults[file]}")
             if topic not in self._topics.get(file, ()):
+                if file in self._faults:
+                    on_problem(self._faults[file])
                 continue
             try:
                 storage = self._storage(file)
@@ -93,10 +95,10 @@ class SplitBag:
         for kind in (McapStorage, SqliteStorage, Ros1Storage):
             if magic.startswith(kind.MAGIC):
                 return self._storages.setdefault(file, kind(content))
-        raise InputError(f"{file} is not an MCAP, SQLite or ROS 1 bag" if magic else f"{file} is empty (0 bytes)")
+        raise InputError(f"{file} is not an MCAP, SQLite or ROS 1 bag" if file.stat().st_size else f"{file} is empty")
 
     def _unpack(self, file: Path) -> Path:
-        """Unpack to a temporary file, which replaces the last one: a long bag never needs room for more than a split."""
+        """Unpack to a temporary file that replaces the last, so a long bag needs room for one split only."""
         if self._unpacked is not None:
             self._storages.pop(self._unpacked[0], None)
             self._unpacked[1].close()

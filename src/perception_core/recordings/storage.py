@@ -55,7 +55,7 @@ class Record(NamedTuple):
     size: int  # of the payload
     channel: int = 0
     log_time_ns: int = 0
-    count: int = 0  # of an index: how many of the channel's messages the chunk before it holds
+    listed: int = 0  # of an index: how many of the channel's messages the chunk before it holds
     compression: str = ""
     checksum: int = 0  # CRC-32 of an unpacked chunk; 0 where there is none
 
@@ -150,7 +150,7 @@ class ChunkedStorage(Storage):
             finished = lossy = False
             for record, offset in self._records_until_damage(file):
                 if record.kind == "index":
-                    counts[record.channel] = record.count
+                    counts[record.channel] = record.listed
                     continue
                 if chunk is not None:
                     expected = sum(count for channel, count in counts.items() if not channels or channel in channels)

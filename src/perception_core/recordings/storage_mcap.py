@@ -40,7 +40,7 @@ class McapStorage(ChunkedStorage):
             return Record("chunk", end - stream.tell(), compression=compression, checksum=checksum)
         if opcode == _MESSAGE_INDEX:
             channel, size = read_fields(stream, "<HI")
-            return Record("index", end - stream.tell(), channel, count=min(size, length) // 16)
+            return Record("index", end - stream.tell(), channel, listed=min(size, length) // 16)
         if opcode == _SCHEMA:
             (schema,), name = read_fields(stream, "<H"), _read_text(stream)
             self._types[schema] = name

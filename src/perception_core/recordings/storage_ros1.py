@@ -22,10 +22,10 @@ class Ros1Storage(ChunkedStorage):
             if kind == RecordType.MSGDATA:
                 return Record("message", size, header.get_uint32("conn"), header.get_time("time"))
             if kind == RecordType.CHUNK:
-                # A crash leaves the open chunk's size at 0; its messages, if uncompressed, then follow as plain records.
+                # A crash leaves the open chunk's size at 0; if uncompressed, its messages follow as plain records.
                 return Record("chunk", size, compression=header.get_string("compression"))
             if kind == RecordType.IDXDATA:
-                return Record("index", size, header.get_uint32("conn"), count=size // 12)
+                return Record("index", size, header.get_uint32("conn"), listed=size // 12)
         except (ReaderError, UnicodeDecodeError) as error:
             raise Damaged(str(error)) from error
         return Record("end" if kind == RecordType.CHUNK_INFO else "other", size)
@@ -34,13 +34,16 @@ class Ros1Storage(ChunkedStorage):
         file.seek(len(self.MAGIC))
         try:
             header = Header.read(file, RecordType.BAGHEADER)
-            start, connections = header.get_uint64("index_pos"), header.get_uint32("conn_count")
+            start, chunks = header.get_uint64("index_pos"), header.get_uint32("chunk_count")
         except (ReaderError, ValueError) as error:
             raise Damaged(str(error)) from error
-        if start:
-            for record, _ in self._records(file, start):
-                if record.kind == "end":
-                    break
-        if not start or len(self.declared) < connections:
+        if not start:
             raise Damaged("no index")
-        return set(self.declared)
+        used: set[int] = set()
+        for record, _ in self._records(file, start):
+            if record.kind == "end":  # a chunk's summary: pairs of connection and count
+                used.update(read_fields(file, "<I4x")[0] for _ in range(record.size // 8))
+                chunks -= 1
+        if chunks:
+            raise Damaged("the index is cut off")
+        return used

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from perception_core.recordings.storage import Damaged, Messages, Storage, Topic
+from perception_core.recordings.storage import Damaged, Messages, Storage, Topic, read_fields
 
 
 class SqliteStorage(Storage):
@@ -40,7 +40,9 @@ class SqliteStorage(Storage):
         topics = {}
         try:
             with self._connect() as database:
-                for channel, *fields in database.execute("SELECT id, name, type, serialization_format FROM topics"):
+                # Fetched first: an error in another query sends an open cursor back to its start, without end.
+                rows = database.execute("SELECT id, name, type, serialization_format FROM topics").fetchall()
+                for channel, *fields in rows:
                     try:
                         if database.execute("SELECT 1 FROM messages WHERE topic_id = ? LIMIT 1", [channel]).fetchone():
                             topics[channel] = Topic(*map(str, fields))
@@ -51,6 +53,22 @@ class SqliteStorage(Storage):
         return topics
 
     def messages(self, channels: set[int]) -> Messages:
+        with self.path.open("rb") as file:
+            page_size, pages = read_fields(file, ">16xH10xI")
+        if self.path.stat().st_size >= pages * (1 << 16 if page_size == 1 else page_size):
+            yield from self._rows(channels)
+            return
+        # SQLite fills the rest of a cut page with zeros, so the last message that reads well cannot be trusted.
+        held: list[tuple[int, bytes | memoryview] | None] = []
+        with suppress(Damaged):
+            for row in self._rows(channels):
+                if row is not None:
+                    yield from held
+                    held = []
+                held.append(row)
+        raise Damaged("the file is shorter than its header says")
+
+    def _rows(self, channels: set[int]) -> Messages:
         # One query a row: a cursor reads ahead, so a bad row would take the good one before it, and all after it.
         wanted = ",".join(map(str, channels))
         following = f"SELECT id, timestamp FROM messages WHERE id > ? AND topic_id IN ({wanted}) ORDER BY id LIMIT 1"

@@ -19,7 +19,10 @@ def choose_topic(bag: Path, names: Collection[str], wanted: str | None, sample: 
         name = by_bare_name.get(wanted.strip("/")) or by_bare_name.get(f"{wanted.strip('/')}/compressed")
         if name is None:
             raise InputError(f"{bag} has no images on {wanted}; its image topics are: {listing}")
-        if (message := sample(name)) is not None and is_depth(message):
+        message = sample(name)
+        # The RealSense SDK labels its depth mono16.
+        labelled_grey = "depth" in name.lower() and getattr(message, "encoding", "") == "mono16"
+        if message is not None and (labelled_grey or is_depth(message)):
             raise InputError(f"{bag}: {name} is depth, not colour; its image topics are: {listing}")
         return name
 

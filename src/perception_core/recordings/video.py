@@ -37,7 +37,7 @@ def video_frames(path: Path, on_problem: OnProblem) -> Generator[Frame, None, No
             stamp_ns = None
             if picture.pts is not None and stream.time_base:
                 stamp_ns = round((picture.pts - (stream.start_time or 0)) * stream.time_base * 10**9)
-            yield Frame(str(path), index, stamp_ns, np.require(rgb, np.uint8, "CW"))
+            yield Frame(str(path), index, stamp_ns, np.require(rgb, np.uint8, ["C", "W"]))
         if index < 0:
             raise InputError(f"{path} holds no video frame")
 
@@ -53,7 +53,8 @@ def _color_stream(path: Path, container: InputContainer) -> av.VideoStream:
             check_size(stream.width, stream.height)
         except FrameError as error:
             raise InputError(f"{path}: {error}") from error
-        stream.thread_type = "AUTO"
+        # Few threads: a corrupt frame near the end takes with it the frames still inside the other threads.
+        stream.thread_type, stream.thread_count = "AUTO", 3
         stream.codec_context.options = {"err_detect": "explode", "max_pixels": str(MAX_PIXELS)}
         return stream
     raise InputError(f"{path} has no colour video track")
@@ -74,13 +75,14 @@ def _pictures(
         except av.FFmpegError:
             pictures, damaged = [], True
         for picture in pictures:
+            if damaged and picture.pts is not None and picture.pts not in awaited:
+                continue  # it came out of order, and was counted as lost
             while awaited and picture.pts is not None and awaited[0] <= picture.pts:
                 # A sound file may also have packets that show nothing, such as the second field of a frame.
                 if heapq.heappop(awaited) < picture.pts and damaged:
                     yield None
             yield picture
-    if damaged:
-        yield from [None] * len(awaited)
+    yield from [None] * len(awaited)
 
 
 def _packets(
