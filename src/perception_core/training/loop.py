@@ -19,6 +19,7 @@ BatchLoss = Callable[[nn.Module], Tensor]
 """Draws a batch with torch's global generator, which the loop seeds at each step, and returns its loss."""
 
 _WARM_UP = 0.03
+_MOST_WARM_UP_STEPS = 150  # Counted in steps: by the clock, a GPU's slow first steps would use the warm-up up.
 _STEPS_BETWEEN_CHECKS = 20
 
 
@@ -59,7 +60,7 @@ def fit(network: nn.Module, batch_loss: BatchLoss, schedule: Schedule, checkpoin
     started, saved = time.monotonic() - seconds, time.monotonic()
     with tqdm(total=schedule.steps, initial=step, unit="step", disable=not is_lead_process(), mininterval=2) as bar:
         while (progress := max(step / schedule.steps, seconds / (60 * schedule.minutes))) < 1:
-            warm_up = min(1.0, (progress + 1 / schedule.steps) / _WARM_UP)
+            warm_up = min(1.0, (step + 1) / min(_WARM_UP * schedule.steps, _MOST_WARM_UP_STEPS))
             for group in optimiser.param_groups:
                 group["lr"] = schedule.learning_rate * warm_up * (1 + math.cos(math.pi * progress)) / 2
             torch.manual_seed(hash((schedule.seed, rank, step)))
