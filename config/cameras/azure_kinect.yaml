@@ -1,0 +1,3 @@
+# Azure_Kinect_ROS_Driver. Its launch file defaults to 5 frames a second; pouring needs fps:=30.
+format_version: 1
+color_topic: /rgb/image_raw

@@ -1,0 +1,3 @@
+# The simulator. The name is relative, so it follows namespace:=.
+format_version: 1
+color_topic: sim/camera/color/image_raw

@@ -1,0 +1,13 @@
+"""Where a camera's driver publishes."""
+
+from perception_core.catalogue import find_profile
+from perception_core.config import ConfigFile, load_config
+
+
+class CameraProfile(ConfigFile):
+    color_topic: str
+    """Of type Image or CompressedImage. A name without a leading slash is under the node's namespace."""
+
+
+def load_camera(name: str) -> CameraProfile:
+    return load_config(CameraProfile, find_profile("camera", name))

@@ -1,0 +1,31 @@
+"""Rigid transforms as 4x4 matrices. `a_T_b` takes points from frame b to frame a; quaternions are x y z w."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.spatial.transform import Rotation
+
+Floats = NDArray[np.float64]
+
+
+def transform(position: ArrayLike = (0, 0, 0), rotation: Rotation | None = None) -> Floats:
+    matrix = np.eye(4)
+    matrix[:3, 3] = position
+    if rotation is not None:
+        matrix[:3, :3] = rotation.as_matrix()
+    return matrix
+
+
+def inverse(a_T_b: Floats) -> Floats:
+    b_T_a = np.eye(4)
+    b_T_a[:3, :3] = a_T_b[:3, :3].T
+    b_T_a[:3, 3] = -b_T_a[:3, :3] @ a_T_b[:3, 3]
+    return b_T_a
+
+
+def lean(world_T_frame: Floats) -> float:
+    """The angle between the frame's z axis and the world's."""
+    return float(np.arctan2(np.hypot(*world_T_frame[:2, 2]), world_T_frame[2, 2]))
+
+
+def wrap_angle(angle: Floats) -> Floats:
+    return (angle + np.pi) % (2 * np.pi) - np.pi

@@ -1,0 +1,141 @@
+"""The pouring motion: one joint path, indexed by tilt, and its timing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import ruckig
+from scipy.interpolate import CubicSpline
+from scipy.spatial.transform import Rotation
+
+from perception_core.arm.ik import solve_pose
+from perception_core.arm.profile import Arm
+from perception_core.arm.trajectory import Trajectory
+from perception_core.geometry import Floats, inverse, transform
+from perception_core.liquid.pouring.source import MAX_TILT, Source
+from perception_core.outcome import Code, SkillError
+
+LEAD = 0.15
+"""A new command follows the old one for this long, which gives it time to reach the controller."""
+
+_POINT_PERIOD = 0.04
+_PATH_POINTS = 31
+_LIMIT_SHARE = 0.8
+# Gentle enough not to slosh, on an arm that could go faster.
+_FASTEST = (0.8, 3.0)
+_TIME_TO_FULL_ACCELERATION = 0.12
+_SLOWEST_USEFUL_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class TiltProfile:
+    """Tilt against time. Each piece is a Ruckig trajectory and how long it is followed."""
+
+    start: float
+    pieces: tuple[tuple[ruckig.Trajectory, float], ...] = ()
+
+    @property
+    def end(self) -> float:
+        return self.start + sum(seconds for _, seconds in self.pieces)
+
+    def at(self, time: float) -> Floats:
+        """Tilt, rate and acceleration. After the end the source is upright, at rest."""
+        time = max(time - self.start, 0.0)
+        for piece, seconds in self.pieces:
+            if time < seconds:
+                return np.ravel(piece.at_time(time))
+            time -= seconds
+        return np.zeros(3)
+
+
+class Tilter:
+    """Makes tilt commands that all end with the source upright, so a node that dies mid-pour leaves it upright.
+
+    The source turns about its lip. The lip sinks as it does, just so far that the source's lowest edge stays at its
+    starting height: the stream gets shorter, and the source never comes nearer the cup's rim than it began.
+    """
+
+    def __init__(self, arm: Arm, source: Source, start: Floats) -> None:
+        flange_T_lip = source.lip.matrix()
+        base_T_lip = arm.chain.tip(start) @ flange_T_lip
+        tilts, path = np.linspace(0, MAX_TILT, _PATH_POINTS), [start]
+        for tilt in tilts[1:]:
+            sunk = transform((0, 0, source.depth * (np.cos(tilt) - 1)), Rotation.from_euler("y", tilt))
+            try:
+                path.append(solve_pose(arm.chain, base_T_lip @ sunk @ inverse(flange_T_lip), path[-1]))
+            except SkillError as error:
+                raise SkillError(error.code, f"at a tilt of {np.degrees(tilt):.0f} degrees, {error}") from None
+        self._path = CubicSpline(tilts, path)
+        self._limits = _tilt_limits(self._path, arm.limits)
+        self._profile = TiltProfile(0.0)
+        self._before = self._profile
+
+    @property
+    def max_rate(self) -> float:
+        return self._limits[0]
+
+    def tilt(self, now: float) -> float:
+        return float(self._state(now)[0])
+
+    def whole_sweep(self) -> Trajectory:
+        """From upright to the full tilt and back: every pose that a pour can reach."""
+        out = self._piece(np.zeros(3), MAX_TILT, self.max_rate)
+        return self._trajectory(0.0, np.zeros(3), self._ending_upright(LEAD, out, out.duration))
+
+    def command(self, now: float, rate: float, seconds: float) -> Trajectory:
+        """Tilt at `rate` (rad/s, either sign) for `seconds`, then go back upright."""
+        speed = float(np.clip(abs(rate), 1e-4, self.max_rate))
+        piece = self._piece(self._state(now + LEAD), MAX_TILT if rate > 0 else 0.0, speed)
+        return self._replace(now, self._ending_upright(now + LEAD, piece, seconds))
+
+    def go_upright(self, now: float) -> Trajectory:
+        return self.command(now, -self.max_rate, 0.0)
+
+    def time_to_retreat(self, now: float, angle: float) -> float:
+        """How long `go_upright`, once it takes effect, would need to take `angle` off the tilt."""
+        state = self._state(now + LEAD)
+        back = self._piece(state, 0.0, self.max_rate)
+        times = np.arange(0, back.duration, 0.01)
+        return float(next((time for time in times if back.at_time(time)[0][0] < state[0] - angle), back.duration))
+
+    def _state(self, time: float) -> Floats:
+        return (self._profile if time >= self._profile.start else self._before).at(time)
+
+    def _replace(self, now: float, profile: TiltProfile) -> Trajectory:
+        trajectory = self._trajectory(now, self._state(now), profile)
+        self._before, self._profile = self._profile, profile
+        return trajectory
+
+    def _ending_upright(self, start: float, piece: ruckig.Trajectory, seconds: float) -> TiltProfile:
+        back = self._piece(np.ravel(piece.at_time(seconds)), 0.0, self.max_rate)
+        return TiltProfile(start, ((piece, seconds), (back, back.duration)))
+
+    def _piece(self, state: Floats, goal: float, speed: float) -> ruckig.Trajectory:
+        problem, piece = ruckig.InputParameter(1), ruckig.Trajectory(1)
+        problem.current_position, problem.current_velocity, problem.current_acceleration = state[:, None].tolist()
+        problem.target_position = [goal]
+        problem.max_velocity, problem.max_acceleration, problem.max_jerk = [speed], [self._limits[1]], [self._limits[2]]
+        if (result := ruckig.Ruckig(1).calculate(problem, piece)) != ruckig.Result.Working:
+            raise SkillError(Code.INTERNAL_ERROR, f"the tilt could not be timed: {result}")
+        return piece
+
+    def _trajectory(self, now: float, state: Floats, profile: TiltProfile) -> Trajectory:
+        times = np.append(0, np.arange(LEAD, profile.end - now + 1.5 * _POINT_PERIOD, _POINT_PERIOD))
+        tilt, rate, acceleration = np.array([state, *(profile.at(now + time) for time in times[1:])]).T[:, :, None]
+        position, slope, curvature = (self._path(tilt[:, 0], order) for order in range(3))
+        return Trajectory(times, position, slope * rate, slope * acceleration + curvature * rate**2)
+
+
+def _tilt_limits(path: CubicSpline, joint_limits: Floats) -> tuple[float, float, float]:
+    """The rate, acceleration and jerk of the tilt that keep every joint within its own limits all along the path."""
+    tilts = np.linspace(0, MAX_TILT, 10 * _PATH_POINTS)
+    slope, curvature = (np.abs(path(tilts, order)).max(axis=0) + 1e-9 for order in (1, 2))
+    velocity, acceleration, jerk = _LIMIT_SHARE * joint_limits
+    rate = min(_FASTEST[0], (velocity / slope).min(), np.sqrt(0.3 * acceleration / curvature).min())
+    if rate < _SLOWEST_USEFUL_RATE:
+        raise SkillError(
+            Code.UNREACHABLE,
+            f"the source could tilt back at only {rate:.2f} rad/s, too slowly to stop a pour; "
+            "start further from a singularity or joint limit, or raise speed_scale",
+        )
+    gain = min(_FASTEST[1], ((acceleration - curvature * rate**2) / slope).min())
+    return float(rate), float(gain), float(min(gain / _TIME_TO_FULL_ACCELERATION, 0.5 * (jerk / slope).min()))

@@ -1,0 +1,78 @@
+"""An arm behind joint_trajectory_controller, as Jazzy's behaves."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.interpolate import PPoly
+
+from perception_core.arm.chain import Chain
+from perception_core.arm.trajectory import Joints, Trajectory, hermite_spline
+from perception_core.errors import InputError
+from perception_core.geometry import Floats
+
+_LATENCY = 0.01
+_POSITION_NOISE = 2e-5
+_VELOCITY_NOISE = 1e-3
+_LAST_VELOCITY_LIMIT = 1.2e-7
+
+
+class SimulatedArm:
+    """Follows its trajectory exactly, a little late. It is a Driver for the lock-step runner."""
+
+    def __init__(self, chain: Chain, start: Floats, rng: np.random.Generator) -> None:
+        self.chain, self._rng = chain, rng
+        self.time = 0.0
+        self.true_positions = start.copy()
+        self._velocities = self._accelerations = np.zeros_like(start)
+        self._spline: PPoly | None = None
+        self._started = 0.0
+
+    def joints(self) -> Joints:
+        """With sensor noise, and continuous joints wrapped as Kinova's driver reports them."""
+        noise = self._rng.standard_normal((2, len(self.true_positions)))
+        positions = self.chain.difference(self.true_positions + _POSITION_NOISE * noise[0], np.zeros(1))
+        return Joints(self.time, positions, self._velocities + _VELOCITY_NOISE * noise[1])
+
+    def running(self) -> bool:
+        return self._spline is not None
+
+    def send(self, trajectory: Trajectory) -> None:
+        columns = (trajectory.positions, trajectory.velocities, trajectory.accelerations)
+        self.follow(trajectory.times[1:], [column[1:] for column in columns])
+
+    def validate(self, times: Floats, derivatives: Sequence[Floats]) -> None:
+        """Raise InputError for what the real controller rejects. Like it, this ignores NaN and joint limits."""
+        if not len(times) or not derivatives:
+            raise InputError("the trajectory has no points")
+        if (np.diff(times) <= 0).any():
+            raise InputError("the trajectory's times do not rise strictly")
+        if times[-1] < 0:
+            raise InputError("the trajectory ends in the past")
+        if len(derivatives) > 1 and np.abs(derivatives[1][-1]).max() > _LAST_VELOCITY_LIMIT:
+            raise InputError("the trajectory's last velocity is not zero")
+
+    def follow(self, times: Floats, derivatives: Sequence[Floats]) -> None:
+        """Replace the motion. `derivatives` holds positions (m, n), then optionally velocities and accelerations."""
+        self.validate(times, derivatives)
+        times, derivatives = times[times >= 0], [column[times >= 0] for column in derivatives]
+        first = derivatives[0][0]
+        # Only the approach to the first point takes the short way round.
+        turns = self.true_positions + self.chain.difference(first, self.true_positions) - first
+        present = (self.true_positions, self._velocities, self._accelerations)
+        columns = [derivatives[0] + turns, *derivatives[1:]]
+        knots = np.append(0.0, times + _LATENCY)
+        self._spline = hermite_spline(knots, [np.vstack(pair) for pair in zip(present, columns, strict=False)])
+        self._started = self.time
+
+    def hold(self) -> None:
+        self._spline = None
+        self._velocities = self._accelerations = np.zeros_like(self.true_positions)
+
+    def advance(self, seconds: float) -> None:
+        self.time += seconds
+        if (spline := self._spline) is None:
+            return
+        elapsed = np.clip(self.time - self._started, 0, spline.x[-1])
+        self.true_positions, self._velocities, self._accelerations = (spline(elapsed, order) for order in range(3))
+        if elapsed == spline.x[-1]:
+            self.hold()

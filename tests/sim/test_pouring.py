@@ -1,0 +1,185 @@
+"""The pouring skill in lock-step. A noisy gauge stands in for the network, so that these test the control alone."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from perception_core.arm.lockstep import run_lockstep
+from perception_core.arm.supervisor import Supervisor
+from perception_core.camera.region import Box
+from perception_core.geometry import lean, transform
+from perception_core.liquid.pouring.skill import Pour, PourSetup
+from perception_core.liquid.pouring.source import load_source
+from perception_core.liquid.pouring.watch import LevelSample
+from perception_core.outcome import Code, SkillError
+from perception_sim.lockstep import PourWorld
+from perception_sim.pouring import PourScene
+from perception_sim.water import Water, outflow
+
+
+@dataclass
+class Cylinder:
+    rim_radius: float = 0.033
+    inner_height: float = 0.1
+
+    def volume_at(self, fill):
+        return np.pi * self.rim_radius**2 * self.inner_height * fill
+
+    def fill_at(self, volume):
+        return volume / self.volume_at(1)
+
+
+class Trial:
+    def __init__(self, target=0.5, robot="fr3", start=0.0, cup=None, fault=None, seed=0, plan_only=False):
+        """`fault` changes each sample from the moment the cup is a fifth full."""
+        self.setup = PourSetup.load(robot, "sim", "sim")
+        self.scene = PourScene(self.setup, cup or Cylinder(), seed, start)
+        self.rng, self.fault = np.random.default_rng(seed), fault
+        self.world = PourWorld(self.scene, self.gauge)
+        self.supervisor = Supervisor(Pour(self.setup, target), self.setup.gate(), self.scene.arm, plan_only)
+
+    def gauge(self, scene):
+        fill = max(0.0, scene.fill + self.rng.normal(0, 0.004))
+        sample = LevelSample(scene.arm.time, fill, 0.9, Box(100, 100, 200, 300))
+        return self.fault(sample) if self.fault and scene.fill >= 0.2 else sample
+
+    def run(self, cancelled=lambda: False):
+        return run_lockstep(self.supervisor, self.world, cancelled)
+
+    def assert_upright_and_dry(self):
+        base_T_lip = self.setup.arm.chain.tip(self.scene.arm.true_positions) @ self.setup.source.lip.matrix()
+        assert lean(base_T_lip) < 1e-3
+        assert not self.scene.arm.running()
+        assert self.scene.water.spilled == 0
+
+
+@pytest.mark.parametrize("robot", ["fr3", "panda", "gen3"])
+@pytest.mark.parametrize(("start", "target"), [(0, 0.1), (0, 0.5), (0.25, 0.9)])
+def test_pours_to_the_target(robot, start, target):
+    trial = Trial(target, robot, start)
+    assert trial.run().code == Code.SUCCESS
+    assert trial.scene.fill == pytest.approx(target, abs=0.015)
+    trial.assert_upright_and_dry()
+
+
+@pytest.mark.parametrize("cup", [Cylinder(0.025, 0.06), Cylinder(0.04, 0.13)])
+def test_the_cups_size_need_not_be_known(cup):
+    trial = Trial(0.6, cup=cup)
+    assert trial.run().code == Code.SUCCESS
+    assert trial.scene.fill == pytest.approx(0.6, abs=0.02)
+
+
+def test_some_wild_readings_do_not_end_the_pour_early():
+    rng = np.random.default_rng(1)
+    trial = Trial(fault=lambda sample: replace(sample, fill=0.95) if rng.random() < 0.08 else sample)
+    assert trial.run().code == Code.SUCCESS
+    assert trial.scene.fill == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("fault", "code", "most"),
+    [
+        (lambda sample: None, Code.CAMERA_LOST, 0.3),
+        (lambda sample: replace(sample, repeated=True), Code.CAMERA_LOST, 0.3),
+        (lambda sample: replace(sample, time=sample.time + 5), Code.CAMERA_LOST, 0.3),
+        (lambda sample: replace(sample, fill=None, cup_box=None), Code.NO_CUP, 0.3),
+        (lambda sample: replace(sample, fill=np.nan), Code.NO_CUP, 0.3),
+        (lambda sample: replace(sample, confidence=0.2), Code.NO_CUP, 0.3),
+        (lambda sample: replace(sample, cup_box=Box(160, 100, 260, 300)), Code.CUP_MOVED, 0.3),
+        (lambda sample: replace(sample, fill=0.2), Code.LEVEL_NOT_RISING, 0.55),
+    ],
+)
+def test_a_fault_in_sight_tilts_the_source_back(fault, code, most):
+    trial = Trial(0.8, fault=fault)
+    assert trial.run().code == code
+    assert trial.scene.fill < most
+    trial.assert_upright_and_dry()
+
+
+def test_cancel_tilts_the_source_back():
+    trial = Trial(0.8)
+    assert trial.run(cancelled=lambda: trial.scene.fill > 0.2).code == Code.CANCELLED
+    assert trial.scene.fill < 0.26
+    trial.assert_upright_and_dry()
+
+
+def test_the_last_command_of_a_dead_runner_returns_the_source():
+    trial = Trial(0.8)
+    while trial.scene.fill < 0.3:
+        assert trial.supervisor.tick(trial.world.time, trial.world.percept(), False) is None
+        trial.world.advance(0.02)
+    trial.scene.advance(10)
+    assert trial.scene.fill < 0.4
+    trial.assert_upright_and_dry()
+
+
+@pytest.mark.parametrize(("in_source", "code"), [(0, Code.LEVEL_NOT_RISING), (80e-6, Code.SOURCE_EMPTY)])
+def test_a_source_with_too_little_is_named(in_source, code):
+    trial = Trial()
+    trial.scene.water.in_source = in_source
+    assert trial.run().code == code
+    trial.assert_upright_and_dry()
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ({"start": 0.7}, Code.ALREADY_FULLER),
+        ({"start": 0.5}, Code.SUCCESS),
+        ({"start": 0.3, "fault": lambda sample: None}, Code.CAMERA_LOST),
+        ({"start": 0.3, "fault": lambda sample: replace(sample, fill=None)}, Code.NO_CUP),
+        ({"plan_only": True}, Code.SUCCESS),
+    ],
+)
+def test_the_arm_stays_still_when_there_is_nothing_to_pour(options, code):
+    trial = Trial(**options)
+    trial.scene.arm.send = pytest.fail
+    assert trial.run().code == code
+    assert (trial.supervisor.plan is not None) == options.get("plan_only", False)
+
+
+@pytest.mark.parametrize(("joint", "words"), [(0, "move it by x"), (6, "leans by")])
+def test_a_source_that_is_not_upright_over_the_cup_is_refused(joint, words):
+    trial = Trial()
+    trial.scene.arm.true_positions[joint] += 0.1
+    trial.scene.arm.send = pytest.fail
+    outcome = trial.run()
+    assert outcome.code == Code.BAD_START_POSE
+    assert words in outcome.message
+
+
+@pytest.mark.parametrize("target", [-0.1, 0, 0.95, 1.5, 50, np.nan, np.inf])
+def test_impossible_targets_are_refused(target):
+    with pytest.raises(SkillError, match="target_fill") as refusal:
+        Trial(target)
+    assert refusal.value.code == Code.INVALID_GOAL
+
+
+def test_a_tilted_cylinder_holds_what_geometry_says():
+    source = load_source("sim")
+    full = np.pi * source.radius**2 * source.height
+    assert source.volume(0) == pytest.approx(full)
+    assert source.volume(0.5) == pytest.approx(full - np.pi * source.radius**3 * np.tan(0.5))
+    # With the surface through the base's centre, the water is a wedge of volume 2/3 r^2 h.
+    wedge = 2 / 3 * source.radius**2 * source.height
+    assert source.volume(np.arctan2(source.height, source.radius)) == pytest.approx(wedge, rel=1e-3)
+    held = float(source.volume(0.8))
+    assert outflow(source, 0.79, held)[0] == 0
+    assert 0 < outflow(source, 0.83, held)[0] < outflow(source, 0.86, held)[0]
+
+
+@pytest.mark.parametrize(("rim_x", "lands_in_cup"), [(0.015, True), (0.2, False)])
+def test_the_stream_takes_time_to_fall_and_no_water_is_lost(rim_x, lands_in_cup):
+    source = load_source("sim")
+    held = float(source.volume(0.75))
+    water = Water(source, held, np.array([rim_x, 0, 0.1]), 0.035, 0.0)
+    base_T_lip = transform((0, 0, 0.2), Rotation.from_euler("y", 0.8))
+    steps = 0
+    while water.in_cup + water.spilled == 0:
+        water.advance(0.002, base_T_lip, 0.1, 1e-3)
+        steps += 1
+    assert steps * 0.002 == pytest.approx(np.sqrt(2 * 0.2 / 9.81), abs=0.005)
+    assert (water.in_cup > 0) == lands_in_cup
+    assert water.in_source + water.in_air + water.in_cup + water.spilled == pytest.approx(held)
