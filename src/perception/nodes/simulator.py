@@ -1,0 +1,115 @@
+"""Stands in for a camera driver and an arm's trajectory controller. True state goes to a file, never to a topic."""
+
+import json
+import sys
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+from rosgraph_msgs.msg import Clock
+
+from perception.graphs.arguments import SIM
+from perception.ros.convert import NANOSECONDS, time_message
+from perception.ros.node import ManagedNode, NodeSettings, run_node
+from perception.simulation.camera import SimulatedCamera
+from perception.simulation.controller import SimulatedController
+from perception.simulation.scenes import ClothView, PourView, Scene
+from perception_core.liquid.pouring.skill import PourSetup
+from perception_sim.pouring import placed_arm
+
+_PERIOD = 0.01
+# On a machine that cannot keep up, simulated time slows down instead of leaping.
+_LONGEST_STEP = 0.05
+
+
+class Settings(NodeSettings):
+    scene: Literal["cloth", "pour", "arm"] = Field(
+        "cloth", description="cloth and pour have a camera and drive /clock. arm has neither, and follows ROS time."
+    )
+    seed: int = Field(0, ge=0, description="Chooses the cloth or cup, the scene and the noise.")
+    sim_robot: str = Field("fr3", description="The arm's profile: fr3, panda, gen3 or a YAML file.")
+    cell: str = Field(SIM, description="The cell file.")
+    source: str = Field(SIM, description="The file that describes the vessel in the hand.")
+    start_fill: float = Field(0.0, ge=0, le=1, description="How full the cup is at first.")
+    truth_log: str = Field("", description="A file to which each frame's true state is appended, as JSON lines.")
+
+
+class Simulator(ManagedNode[Settings]):
+    def __init__(self) -> None:
+        super().__init__("simulator", Settings)
+        self._scene: Scene | None = None
+        self._controller: SimulatedController | None = None
+        self._time = 0
+
+    def load(self) -> None:
+        settings = self.settings
+        self._scene = self._controller = None
+        self.get_logger().info(f"preparing the {settings.scene} scene; the first time takes up to a minute")
+        with ExitStack() as opened:
+            if settings.scene == "cloth":
+                self._scene = ClothView(settings.seed)
+            else:
+                setup = PourSetup.load(settings.sim_robot, settings.cell, settings.source)
+                if settings.scene == "pour":
+                    self._scene = view = PourView(setup, settings.seed, settings.start_fill)
+                    self._arm = view.scene.arm
+                else:
+                    self._arm = placed_arm(setup, np.random.default_rng(settings.seed))
+                self._arm.time = self._time / NANOSECONDS
+                self._controller = SimulatedController(self, setup.arm.profile, self._arm)
+                opened.callback(self._controller.close)
+            if self._scene is not None:
+                opened.callback(self._scene.close)
+                camera = SimulatedCamera(self, self._scene.vertical_fov, self._scene.frame_rate)
+                self._camera = opened.enter_context(closing(camera))
+                self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
+                opened.callback(self.destroy_publisher, self._clock_publisher)
+            log = Path(settings.truth_log).expanduser()
+            self._truth = opened.enter_context(log.open("a", buffering=1)) if settings.truth_log else None
+            self._opened = opened.pop_all()
+
+    def start(self) -> None:
+        self._ticked = time.monotonic()
+        self._timer = self.every(_PERIOD, self._tick)
+        self.get_logger().info("running")
+
+    def stop(self) -> None:
+        self.destroy_timer(self._timer)
+        if self._controller is not None:
+            self._controller.halt()
+
+    def unload(self) -> None:
+        self._opened.close()
+
+    def _tick(self) -> None:
+        if self._scene is None:
+            self._time = self.get_clock().now().nanoseconds
+            self._arm.advance(self._time / NANOSECONDS - self._arm.time)
+        else:
+            self._advance(self._scene)
+        if self._controller is not None:
+            self._controller.publish(time_message(self._time))
+
+    def _advance(self, scene: Scene) -> None:
+        last, self._ticked = self._ticked, time.monotonic()
+        step = round(min(self._ticked - last, _LONGEST_STEP) * NANOSECONDS)
+        self._time += step
+        scene.advance(step / NANOSECONDS)
+        self._clock_publisher.publish(Clock(clock=time_message(self._time)))
+        self._camera.deliver(self._time)
+        if self._camera.due(self._time):
+            rgb, truth = scene.view()
+            self._camera.take(self._time, rgb)
+            if self._truth is not None:
+                print(json.dumps({"stamp_ns": self._time, **truth}), file=self._truth)
+
+
+def main() -> int:
+    return run_node(Simulator)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""What nodes share: the base class, conversions, and clients for cameras and arms."""

@@ -1,0 +1,59 @@
+"""Between the library's arrays and ROS messages. Images come in through perception_core.camera.decode."""
+
+import array
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from builtin_interfaces.msg import Duration, Time
+from numpy.typing import NDArray
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+
+from perception_core.camera.region import Box
+
+NANOSECONDS = 10**9
+
+
+def byte_array(content: NDArray[np.uint8]) -> "array.array[int]":
+    """rclpy checks any other kind of sequence byte by byte, which takes 200 ms for a 720p image."""
+    data = array.array("B")
+    data.frombytes(np.ascontiguousarray(content).reshape(-1).data)
+    return data
+
+
+def image_message(pixels: NDArray[np.uint8], header: Header) -> Image:
+    """`pixels` is RGB (H, W, 3) or grey (H, W)."""
+    height, width = pixels.shape[:2]
+    encoding = "rgb8" if pixels.ndim == 3 else "mono8"
+    step = pixels.size // height
+    return Image(header=header, height=height, width=width, encoding=encoding, step=step, data=byte_array(pixels))
+
+
+def to_nanoseconds(stamp: Time | Duration) -> int:
+    return int(stamp.sec * NANOSECONDS + stamp.nanosec)
+
+
+def to_seconds(stamp: Time | Duration) -> float:
+    return to_nanoseconds(stamp) / NANOSECONDS
+
+
+def time_message(nanoseconds: int) -> Time:
+    return Time(sec=nanoseconds // NANOSECONDS, nanosec=nanoseconds % NANOSECONDS)
+
+
+def duration_message(seconds: float) -> Duration:
+    whole, rest = divmod(round(seconds * NANOSECONDS), NANOSECONDS)
+    return Duration(sec=whole, nanosec=rest)
+
+
+def or_nan(value: float | None) -> float:
+    return math.nan if value is None else float(value)
+
+
+def box_field(box: Box | None) -> list[float]:
+    return [math.nan] * 4 if box is None else [float(value) for value in box]
+
+
+def box_from_field(values: Sequence[float]) -> Box | None:
+    return Box(*map(float, values)) if all(map(math.isfinite, values)) else None

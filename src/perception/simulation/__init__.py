@@ -1,0 +1,1 @@
+"""The simulator node's stand-ins for drivers."""
