@@ -6,6 +6,7 @@ Runs before anything is installed, so it uses the standard library alone.
 import ctypes.util
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -66,9 +67,9 @@ def install_system_packages(python: dict[str, Any]) -> None:
         return
     if os.geteuid() != 0 or not shutil.which("apt-get"):
         sys.exit(f"System packages are missing. On Debian or Ubuntu: sudo apt-get install {missing}")
-    os.environ["DEBIAN_FRONTEND"] = "noninteractive"
     run("apt-get", "update", "-qq")
-    run("apt-get", "install", "-y", "-qq", "--no-install-recommends", *missing.split())
+    apt_install = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq")
+    run(*apt_install, "--no-install-recommends", *missing.split())
 
 
 def read_pins(name: str) -> dict[str, str]:
@@ -105,7 +106,7 @@ def main(extras: list[str]) -> None:
     python = describe(ros_python(*ros) if ros else os.path.realpath(sys.executable))
     if python["version"] not in SUPPORTED_PYTHONS:
         sys.exit(f"Python {python['version']} is not supported; name 3.11 or 3.12: make setup PYTHON=python3.12")
-    if ros is None and (sys.platform, os.uname().machine) != ("linux", "x86_64"):
+    if ros is None and (sys.platform, platform.machine()) != ("linux", "x86_64"):
         sys.exit("The embedded ROS 2 exists for x86-64 Linux only; install ROS 2 Jazzy and source it first.")
     install_system_packages(python)
 

@@ -1,5 +1,6 @@
 """Entering the ROS environment, and the cache of built interfaces."""
 
+import json
 import os
 import shutil
 import signal
@@ -150,3 +151,10 @@ def test_the_embedded_ros_is_not_mixed_with_a_sourced_one(tmp_path, monkeypatch)
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "venv"))
     with pytest.raises(PerceptionError, match="cannot be mixed: run `make setup` in this shell"):
         ros_prefix()
+
+
+def test_the_stand_in_has_the_type_hash_of_the_real_action():
+    prefix = cached_build("control_msgs", interfaces_dir() / "stand_ins" / "control_msgs", dict(os.environ))
+    description = json.loads((prefix / "share/control_msgs/action/FollowJointTrajectory.json").read_text())
+    jazzy_5_8_0 = "RIHS01_738ebcb7a2d7cfa42f9f1001cc99ce3a4383d1cfe508015d9be8485e4b1c66f6"
+    assert description["type_hashes"][0]["hash_string"] == jazzy_5_8_0

@@ -15,7 +15,6 @@ from perception_core.errors import PerceptionError
 from perception_core.resources import cache_dir, interfaces_dir
 
 _DEFINITIONS = ("msg/*.msg", "srv/*.srv", "action/*.action")
-_RECIPE = ("package.xml", "CMakeLists.txt", "cmake/*.cmake")
 # The generated code is tied to the releases of these.
 _ROS_PACKAGES = ("rclpy", "rosidl_generator_py", "rosidl_runtime_c", "rosidl_typesupport_fastrtps_c", "fastcdr")
 
@@ -63,7 +62,8 @@ def _read(folder: Path, patterns: tuple[str, ...]) -> dict[str, bytes]:
 def _fingerprint(source: Path, environment: dict[str, str]) -> str:
     shares = filter(None, (installed_share(environment, package) for package in _ROS_PACKAGES))
     inputs = (
-        _read(source, _DEFINITIONS + _RECIPE),
+        _read(source, (*_DEFINITIONS, "package.xml", "CMakeLists.txt")),
+        _read(interfaces_dir(), ("cmake/*.cmake",)),
         [_read(share, ("package.xml",)) for share in shares],
         environment.get("ROS_DISTRO"),
         sys.version,
