@@ -85,6 +85,8 @@ def decode_image_file(content: bytes | memoryview) -> NDArray[np.uint8]:
         if isinstance(header, JpegImageFile):
             return _decode_jpeg(content, header)
         header.verify()  # decoding alone skips PNG's checksums
+        if header.format == "PNG" and not header.info:
+            return _decode_plain_png(content)
         return _upright_rgb(_open(content))
     except Image.DecompressionBombError as error:
         raise FrameError(f"the image is past the limit of {MAX_PIXELS // 10**6} megapixels; scale it down") from error
@@ -159,6 +161,14 @@ def _is_harmless(complaint: str, content: bytes | memoryview) -> bool:
         # Webcams pad with a few bytes or with zeros. More left over means that the decoder lost its place.
         return int(match[1]) <= _MAX_JPEG_PADDING or bytes(_MAX_JPEG_PADDING) + b"\xff\xd9" in bytes(content)
     return re.search("extraneous bytes|Invalid SOS parameters|JFIF revision|subsampling", complaint) is not None
+
+
+def _decode_plain_png(content: bytes | memoryview) -> NDArray[np.uint8]:
+    """OpenCV is faster than Pillow, but prints libpng's complaints; a verified PNG without metadata causes none."""
+    bgr = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    if bgr is None:
+        raise ValueError("bad PNG data")
+    return np.asarray(cv2.cvtColor(bgr if bgr.itemsize == 1 else _to_8_bits(bgr), cv2.COLOR_BGR2RGB), np.uint8)
 
 
 def _open(content: bytes | memoryview) -> Image.Image:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from perception_core.errors import FrameError
@@ -17,7 +17,18 @@ COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
 
 @cache
 def typestore(serialization: str = "cdr") -> Typestore:
-    return get_typestore(Stores.ROS1_NOETIC if serialization == "ros1" else Stores.ROS2_JAZZY)
+    """Just the types needed: building a whole distribution's would take longer than reading most bags."""
+    header = "std_msgs/Header header"
+    sequence = ["uint32 seq"] if serialization == "ros1" else []
+    layout = ["uint32 height", "uint32 width", "string encoding", "uint8 is_bigendian", "uint32 step"]
+    store = get_typestore(Stores.EMPTY)
+    for name, fields in {
+        "std_msgs/msg/Header": [*sequence, "builtin_interfaces/Time stamp", "string frame_id"],
+        IMAGE: [header, *layout, "uint8[] data"],
+        COMPRESSED_IMAGE: [header, "string format", "uint8[] data"],
+    }.items():
+        store.register(get_types_from_msg("\n".join(fields), name))
+    return store
 
 
 def image_type(topic: Topic) -> str | None:

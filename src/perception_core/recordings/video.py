@@ -28,15 +28,16 @@ def video_frames(path: Path, on_problem: OnProblem) -> Generator[Frame, None, No
     with container:
         stream = _color_stream(path, container)
         reformatter = VideoReformatter()
+        first_tick, tick_ns = stream.start_time or 0, float((stream.time_base or 0) * 10**9)
         index = -1
         for index, picture in enumerate(_pictures(path, container, stream, on_problem)):
             if picture is None or picture.is_corrupt:
                 on_problem(skipped(path, index, "its data is corrupt"))
                 continue
-            rgb = np.rot90(reformatter.reformat(picture, format="rgb24").to_ndarray(), round(picture.rotation / 90))
-            stamp_ns = None
-            if picture.pts is not None and stream.time_base:
-                stamp_ns = round((picture.pts - (stream.start_time or 0)) * stream.time_base * 10**9)
+            rgb = reformatter.reformat(picture, format="rgb24").to_ndarray()
+            if quarter_turns := round(picture.rotation / 90):
+                rgb = np.rot90(rgb, quarter_turns)
+            stamp_ns = None if picture.pts is None else round((picture.pts - first_tick) * tick_ns)
             yield Frame(str(path), index, stamp_ns, np.require(rgb, np.uint8, ["C", "W"]))
         if index < 0:
             raise InputError(f"{path} holds no video frame")
@@ -92,7 +93,7 @@ def _packets(
     count, end_s, failed = 0, 0.0, False
     try:
         for packet in container.demux():
-            if packet.pts is not None and packet.time_base:
+            if not stream.frames and packet.pts is not None and packet.time_base:
                 end_s = max(end_s, (packet.pts + (packet.duration or 0)) * float(packet.time_base))
             if packet.size and packet.stream_index == stream.index:
                 # AVI counts dropped frames too, and its clock ticks once a frame.

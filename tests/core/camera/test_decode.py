@@ -142,6 +142,16 @@ def test_png_depths_and_channels(layout, scale):
     np.testing.assert_array_equal(decode_image_file(encoded(pixels.astype(scale.dtype) * scale, ".png")), expected)
 
 
+@pytest.mark.parametrize("mode", ["1", "P", "LA", "RGBA", "I;16"])
+@pytest.mark.parametrize("metadata", [{}, {"icc_profile": b"a broken profile"}])
+def test_png_metadata_changes_no_pixel_and_prints_nothing(mode, metadata, capfd):
+    wide = mode == "I;16"
+    image = Image.fromarray(GREY[..., 0] * np.uint16(257)) if wide else Image.fromarray(RGB).convert(mode)
+    image.save(content := io.BytesIO(), "PNG", **metadata)
+    np.testing.assert_array_equal(decode_image_file(content.getvalue()), GREY if wide else image.convert("RGB"))
+    assert capfd.readouterr().err == ""
+
+
 @pytest.mark.parametrize("mode", ["L", "CMYK"])
 def test_grey_and_cmyk_jpeg(mode):
     image, content = Image.fromarray(ORANGE).convert(mode), io.BytesIO()

@@ -11,14 +11,16 @@ import numpy as np
 import pytest
 import zstandard
 from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
 
 from perception_core.errors import InputError
 from perception_core.recordings.bags import open_image_stream
-from perception_core.recordings.messages import COMPRESSED_IMAGE, IMAGE, typestore
+from perception_core.recordings.messages import COMPRESSED_IMAGE, IMAGE
 from perception_core.recordings.reader import read_frames
 from perception_core.recordings.storage_mcap import McapStorage
 from perception_core.recordings.storage_sqlite import SqliteStorage
 
+ROS1, ROS2 = get_typestore(Stores.ROS1_NOETIC), get_typestore(Stores.ROS2_JAZZY)
 TOPIC = "/camera/color/image_raw"
 KINDS = [
     *("mcap-none", "mcap-zstd", "mcap-lz4", "mcap-unchunked", "mcap-unindexed", "mcap-onechunk"),
@@ -29,7 +31,7 @@ KINDS = [
 
 
 def serialized(rgb, number, encoding="rgb8", ros1=False):
-    store = typestore("ros1" if ros1 else "cdr")
+    store = ROS1 if ros1 else ROS2
     stamp = store.types["builtin_interfaces/msg/Time"](100 + number, 5)
     header = store.types["std_msgs/msg/Header"](*([number] if ros1 else []), stamp, "lens")
     if "compressed" in encoding:
@@ -60,7 +62,7 @@ def make_bag(folder, kind, pictures, topics=None, edit=lambda number, data: data
         writer = rosbag2.Writer(folder / name, version=9, storage_plugin=rosbag2.StoragePlugin[options[0].upper()])
         writer.set_compression(rosbag2.CompressionMode[options[1].upper()], rosbag2.CompressionFormat.ZSTD)
     with writer:
-        store = typestore("ros1" if family == "ros1" else "cdr")
+        store = ROS1 if family == "ros1" else ROS2
         connections = {topic: writer.add_connection(topic, types[topic], typestore=store) for topic in topics}
         for topic, time, data in rows:
             writer.write(connections[topic], time, data)

@@ -4,6 +4,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from av.video.reformatter import ColorRange
 
 from perception_core.errors import InputError
 from perception_core.recordings.reader import read_frames
@@ -128,3 +129,15 @@ def test_real_videos_agree_with_opencv(shared_data, name, count):
     for frame in read_frames(shared_data / name, on_problem=pytest.fail):
         assert cv2.absdiff(frame.rgb, cv2.cvtColor(capture.read()[1], cv2.COLOR_BGR2RGB)).mean() < 3
     assert frame.index == count - 1
+
+
+@pytest.mark.parametrize("pixel_format", ["yuv420p", "yuv420p10le"])
+@pytest.mark.parametrize("color_range", [ColorRange.MPEG, ColorRange.JPEG])
+def test_hd_colours_follow_the_files_own_tags(tmp_path, pixel_format, color_range, read):
+    green = av.VideoFrame.from_ndarray(np.full((64, 96, 3), (20, 200, 40), np.uint8), "rgb24")
+    with av.open(tmp_path / "a.mp4", "w") as container:
+        stream = container.add_stream("libx264", 10, width=96, height=64, pix_fmt=pixel_format)
+        stream.colorspace, stream.color_range = 1, color_range  # BT.709
+        frame = green.reformat(format=pixel_format, dst_colorspace="ITU709", dst_color_range=color_range)
+        container.mux(stream.encode(frame) + stream.encode())
+    np.testing.assert_allclose(read(tmp_path / "a.mp4")[0][0].rgb[32, 48].astype(int), (20, 200, 40), atol=4)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
+from rosbags.typesys import Stores, get_typestore
 
 from perception_core.errors import InputError
 from perception_core.recordings.bags import open_image_stream
+from perception_core.recordings.messages import COMPRESSED_IMAGE, IMAGE, typestore
 from perception_core.recordings.reader import Frame
 from perception_core.recordings.writer import write_bag
 
@@ -30,6 +32,11 @@ def test_jpeg_goes_on_the_compressed_topic(tmp_path, storage, topic, read):
             ("/image/compressed", "sensor_msgs/msg/CompressedImage")
         ]
     np.testing.assert_allclose(read(tmp_path / "bag", topic)[0][0].rgb.astype(int), orange, atol=2)
+
+
+@pytest.mark.parametrize("name", [IMAGE, COMPRESSED_IMAGE])
+def test_the_message_types_are_jazzys(name):
+    assert typestore().hash_rihs01(name) == get_typestore(Stores.ROS2_JAZZY).hash_rihs01(name)
 
 
 def test_log_times_rise_whatever_the_stamps(tmp_path, pictures):
