@@ -1,0 +1,1 @@
+"""Measuring the level in a transparent cup, and pouring to it."""

@@ -1,0 +1,41 @@
+"""How a cup is cut out for the network, and how rows in the picture become a fill."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from perception_core.camera.region import Box
+
+CROP_SIZE = (128, 256)
+"""Width and height of the network's close-up, whatever the cup's proportions."""
+CUP_SHARE = (0.75, 0.82)
+"""How much of the close-up's width and height the cup's box takes."""
+BEND_GAIN = 30.0
+"""The network gives the bend times this."""
+STRIDE = 4
+"""Input pixels to each cell of the masks."""
+FINDER_STRIDE = 8
+FINDER_UNIT = 64.0
+"""Input pixels to each unit of the finder's boxes."""
+
+
+def crop_window(cup: Box) -> Box:
+    margin_x, margin_y = (
+        side * (1 / share - 1) / 2 for side, share in zip((cup.width, cup.height), CUP_SHARE, strict=True)
+    )
+    return Box(cup.x0 - margin_x, cup.y0 - margin_y, cup.x1 + margin_x, cup.y1 + margin_y)
+
+
+def fill_from_rows(rim: float, surface: float, bottom: float, bend: float) -> float:
+    """A camera that looks down sees the top of a cup larger than its foot, so rows are not proportional to height.
+
+    With t the surface's share of the way from `bottom` to `rim`, the fill is t + 4 * bend * t * (1 - t).
+    """
+    share = min(max((bottom - surface) / (bottom - rim), 0.0), 1.0)
+    return min(max(share + 4 * bend * share * (1 - share), 0.0), 1.0)
+
+
+def fit_bend(rows: NDArray[np.float64]) -> float:
+    """The least-squares bend for the rows of evenly spaced fills from 0 to 1."""
+    share = (rows[0] - rows) / (rows[0] - rows[-1])
+    arch = 4 * share * (1 - share)
+    return float(arch @ (np.linspace(0, 1, len(rows)) - share) / (arch @ arch))
