@@ -20,6 +20,7 @@ VENV_PYTHON = VENV / "bin" / "python"
 RECORD = VENV / "setup.json"
 SUPPORTED_PYTHONS = ("3.11", "3.12")
 
+COMPILE = "import compileall, sys; compileall.compile_dir(sys.argv[1], quiet=2, workers=0)"
 DESCRIBE_PYTHON = """
 import importlib.metadata, importlib.util, json, os, sys, sysconfig
 print(json.dumps({
@@ -94,6 +95,8 @@ def install(project: dict[str, Any], extras: list[str], pins: dict[str, str], em
     pip_install = (str(VENV_PYTHON), "-m", "pip", "install", "-qq", "--disable-pip-version-check")
     run(*pip_install, "--no-compile", "--no-warn-conflicts", "--constraint", str(constraints), *requirements)
     run(*pip_install, "--no-deps", "--editable", str(ROOT))
+    # pip would compile on one core. Some packages ship files that do not compile, so the status is ignored.
+    run(str(VENV_PYTHON), "-W", "ignore", "-c", COMPILE, str(VENV / "lib"))
 
 
 def run(*command: str) -> None:
