@@ -87,9 +87,9 @@ def read_samples(root: Path) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
     return pixels, labels
 
 
-def _read(path: Path, colour: bool) -> NDArray[np.generic]:
+def _read(path: Path, colour: bool) -> NDArray[np.uint8]:
     encoded = np.frombuffer(path.read_bytes() or b"\0", np.uint8)
     image = cv2.imdecode(encoded, cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
     if image is None or image.shape[1::-1] != SAMPLE_SIZE:
         raise InputError(f"{path} is not a {SAMPLE_SIZE[0]}x{SAMPLE_SIZE[1]} image; delete its folder and render again")
-    return image
+    return np.asarray(image, np.uint8)

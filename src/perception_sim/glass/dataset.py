@@ -157,4 +157,4 @@ def _stretched(sample: Sample) -> Sample:
 
 
 def _soft(mask: NDArray[np.uint8]) -> Image:
-    return np.asarray(cv2.GaussianBlur(mask, (3, 3), 0.6) / np.float32(255), np.float32)
+    return finish.to_fraction(cv2.GaussianBlur(mask, (3, 3), 0.6))

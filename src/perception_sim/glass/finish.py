@@ -5,6 +5,7 @@ Pictures are float RGB in 0..1 and are changed in place. Masks are floats in 0..
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from perception_sim.appearance import Appearance, Image, random_colour, smooth_noise
 from perception_sim.glass.surfaces import Water
@@ -21,17 +22,17 @@ def weather(
     size = (view.width, view.height)
     light = np.float32(np.clip(image.mean() * rng.uniform(0.9, 1.7) + 0.08, 0.3, 0.95) * rng.uniform(0.92, 1.05, 3))
     patchy = np.clip(1 + rng.uniform(0, 0.4) * smooth_noise(rng, size, (int(rng.integers(3, 16)), 4)), 0, 1.3)
+    if water.bubbles > 60 and rng.random() < 0.6:
+        _blend(image, np.minimum(light * 1.3, 1), liquid * _foam(rng, view, vessel, water))
     if rng.random() < (0.55 if vessel.kind in ("plastic", "cylinder") else 0.12):
         sigma = log_uniform(rng, 0.003, 0.05) * cup_box(view, vessel).height
         scatter = rng.uniform(0.2, 0.9) * (cup - rng.uniform(0, 0.7) * liquid)
         _blend(image, np.asarray(cv2.blur(image, (2 * int(sigma) + 1,) * 2)), scatter)
-        _blend(image, light, rng.uniform(0.1, 0.6) * patchy * (cup - rng.uniform(-0.1, 0.4) * liquid))
+        _blend(image, light, rng.uniform(0.1, 0.65) * patchy * (cup - rng.uniform(-0.1, 0.25) * liquid))
     elif rng.random() < 0.7:
         _blend(image, light, rng.uniform(0, 0.16) * patchy * (cup - rng.uniform(-0.3, 0.7) * liquid))
     if rng.random() < 0.04:
         _blend(image, random_colour(rng), rng.uniform(0.3, 0.95) * liquid)
-    if water.bubbles > 60 and rng.random() < 0.6:
-        _blend(image, np.minimum(light * 1.3, 1), liquid * _foam(rng, view, vessel, water))
     if rng.random() < (0.8 if vessel.kind == "beaker" else 0.1):
         ink = np.float32(rng.uniform(0.7, 1)) if rng.random() < 0.5 else random_colour(rng)
         _blend(image, ink, rng.uniform(0.3, 1) * cup * _print(rng, view, vessel))
@@ -60,7 +61,7 @@ def add_clutter(image: Image, rng: np.random.Generator, appearance: Appearance, 
         outline = np.column_stack([np.r_[radii, -radii[::-1]], half * np.r_[along, along[::-1]]])
         shape = np.zeros((height, width), np.uint8)
         cv2.fillPoly(shape, [(outline + rng.uniform(0, (width, height))).astype(np.int32)], 255, cv2.LINE_AA)
-        _blend(image, _covering(rng, appearance, (width, height)), shape / np.float32(255) * (1 - keep_clear))
+        _blend(image, _covering(rng, appearance, (width, height)), to_fraction(shape) * (1 - keep_clear))
 
 
 def add_occluder(image: Image, rng: np.random.Generator, appearance: Appearance, view: View, vessel: Vessel) -> Image:
@@ -72,10 +73,10 @@ def add_occluder(image: Image, rng: np.random.Generator, appearance: Appearance,
         side, thick = rng.choice([-1, 1]), max(2, int(box.height * rng.uniform(0.016, 0.022) / vessel.rim))
         palm = np.array([(box.x0 + box.x1) / 2 + side * 0.8 * box.width, rng.uniform(box.y0, box.y1)])
         for finger in range(rng.integers(1, 5)):
-            root = palm + (0, (finger - 1.5) * thick)
+            root = palm + np.array([0, (finger - 1.5) * thick])
             tip = root + box.width * np.array([-side * rng.uniform(0.5, 1.3), rng.normal(0, 0.1)])
             cv2.line(shape, root.astype(int).tolist(), tip.astype(int).tolist(), 255, thick, cv2.LINE_AA)
-        shading = 0.6 + 0.4 * cv2.blur(shape, (thick, thick)) / np.float32(255)
+        shading = 0.6 + 0.4 * to_fraction(cv2.blur(shape, (thick, thick)))
         colour = (_SKIN[0] + np.float32(rng.random()) * (_SKIN[1] - _SKIN[0])) * shading[..., None]
     elif kind < 0.6:
         reach = box.width * rng.uniform(0.3, 1.2)
@@ -86,13 +87,17 @@ def add_occluder(image: Image, rng: np.random.Generator, appearance: Appearance,
         extent = (box.width * rng.uniform(0.3, 4), box.height * rng.uniform(0.15, 1.5))
         corners = cv2.boxPoints((centre, extent, rng.normal(0, 12)))
         cv2.fillConvexPoly(shape, corners.astype(np.int32), 255, cv2.LINE_AA)
-    covered = shape / np.float32(255)
+    covered = to_fraction(shape)
     _blend(image, colour, covered)
     return covered
 
 
-def _blend(image: Image, colour: Image | np.float32, opacity: Image) -> None:
-    image += np.clip(opacity, 0, 1)[..., None].astype(np.float32) * (colour - image)
+def to_fraction(pixels: ArrayLike) -> Image:
+    return np.asarray(np.asarray(pixels) / np.float32(255), np.float32)
+
+
+def _blend(image: Image, colour: Image | np.float32, opacity: ArrayLike) -> None:
+    image += np.asarray(opacity, np.float32).clip(0, 1)[..., None] * (colour - image)
 
 
 def _covering(rng: np.random.Generator, appearance: Appearance, size: tuple[int, int]) -> Image:
@@ -102,7 +107,7 @@ def _covering(rng: np.random.Generator, appearance: Appearance, size: tuple[int,
 
 
 def _foam(rng: np.random.Generator, view: View, vessel: Vessel, water: Water) -> Image:
-    """Bubbles too small to trace, as a cloud that thins with depth."""
+    """Bubbles too small to trace, as a cloud at the surface or driven well below it."""
     size, box = (view.width, view.height), cup_box(view, vessel)
     depth = (np.arange(view.height) - front_rows(view, vessel, [water.fill])) / box.height
     cells = view.height / box.height * np.array([view.width / view.height, 1])
@@ -110,7 +115,9 @@ def _foam(rng: np.random.Generator, view: View, vessel: Vessel, water: Water) ->
         weight * smooth_noise(rng, size, tuple(np.maximum(2, cells * count).astype(int).tolist()))
         for weight, count in ((0.25, 5), (0.12, 20), (0.12, 70))
     )
-    return np.asarray(np.clip(cloud, 0, 0.9) * np.exp(-((depth / rng.uniform(0.15, 0.9)) ** 2))[:, None], np.float32)
+    across = (np.arange(view.width) - rng.uniform(box.x0, box.x1)) / box.width / log_uniform(rng, 0.25, 2)
+    down = (depth - max(0, rng.uniform(-0.3, 0.6)) * water.fill) / log_uniform(rng, 0.1, 0.8)
+    return np.asarray(np.clip(cloud, 0, 0.9) * np.exp(-(down[:, None] ** 2) - across**2), np.float32)
 
 
 def _print(rng: np.random.Generator, view: View, vessel: Vessel) -> Image:
@@ -128,7 +135,7 @@ def _print(rng: np.random.Generator, view: View, vessel: Vessel) -> Image:
         text = str(rng.integers(10, 999)) if scale else "".join(map(chr, rng.integers(65, 91, rng.integers(2, 7))))
         height = box.height * (0.0013 if scale else rng.uniform(0.0015, 0.004))
         cv2.putText(ink, text, arc[-scale].tolist(), cv2.FONT_HERSHEY_SIMPLEX, height, 255, 1, cv2.LINE_AA)
-    return ink / np.float32(255)
+    return to_fraction(ink)
 
 
 def _reflect_in_table(image: Image, rng: np.random.Generator, foot: float, cup: Image) -> None:

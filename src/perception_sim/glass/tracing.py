@@ -11,7 +11,7 @@ from typing import Any
 
 import mitsuba
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from perception_sim.glass.surfaces import Surface
 from perception_sim.glass.vessel import Array
@@ -99,7 +99,9 @@ class GlassScene:
 
     def _landings(self, view: View, per_side: int, sampler: dict[str, Any], seed: int) -> Landings:
         sensor = _sensor(view.zoomed(per_side), {**sampler, "sample_count": 1})
-        red, green, blue = np.moveaxis(np.array(mitsuba.render(self._scene, sensor=sensor, seed=seed)), -1, 0)
+        red, green, blue = np.moveaxis(
+            np.array(mitsuba.render(self._scene, sensor=sensor, seed=mitsuba.UInt32(seed))), -1, 0
+        )
         # A ray that is trapped in the glass, or slips through a seam, is sent to the dome.
         lost = blue < 1e-7
         blue[lost], red[lost], green[lost] = 1, (DOME + 0.5) * _SPAN, _SPAN / 2 + 0.5
@@ -136,12 +138,13 @@ def _room(layout: Layout) -> Any:
     turns, descent = np.meshgrid(np.linspace(0, 1, 17), np.linspace(0, 1, 9))
     ring = np.sin(np.pi * descent)
     up = np.stack([ring * np.cos(2 * np.pi * turns), ring * np.sin(2 * np.pi * turns), np.cos(np.pi * descent)], -1)
-    parts = {
+    parts: dict[int, tuple[Array, ArrayLike, Array, Array]] = {
         TABLE: (table, (0, 0, 1), table[..., 0], table[..., 1]),
         WALL: (wall, (0, -1, 0), x, z),
         DOME: (_DOME_RADIUS * up, -up, turns, descent),
     }
-    points, normals, faces, colours = [], [], [], []
+    points: list[Array] = []
+    normals, faces, colours = [], [], []
     for surface, (grid, normal, a, b) in parts.items():
         faces.append(_faces(grid.shape, False) + sum(map(len, points)))
         points.append(grid.reshape(-1, 3))

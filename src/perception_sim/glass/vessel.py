@@ -75,7 +75,7 @@ class Vessel:
 
 
 def angles(count: int) -> Array:
-    return np.arange(count) * (2 * np.pi / count)
+    return np.linspace(0, 2 * np.pi, count, endpoint=False, dtype=np.float64)
 
 
 def revolve(radius: Array, z: Array) -> Array:

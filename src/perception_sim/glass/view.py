@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -84,7 +85,7 @@ def body_mask(view: View, vessel: Vessel, low: float, high: float) -> NDArray[np
     rings = view.project(vessel.rings(vessel.outer_radius(z), z)) - 0.5
     points = np.round(rings * (1 << _SUBPIXEL_BITS)).astype(np.int32)
     mask = np.zeros((view.height, view.width), np.uint8)
-    for lower, upper in zip(points, points[1:], strict=False):
+    for lower, upper in pairwise(points):
         cv2.fillConvexPoly(mask, cv2.convexHull(np.vstack([lower, upper])), 255, cv2.LINE_8, _SUBPIXEL_BITS)
     return mask
 

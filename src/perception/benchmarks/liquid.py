@@ -1,0 +1,145 @@
+"""The level model on unseen simulated cups, on real recordings, and against the paper's U-Net for speed."""
+
+import logging
+import math
+import tempfile
+from collections.abc import Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from perception.benchmarks.options import Options, median_milliseconds
+from perception_core.files import read_csv
+from perception_core.inference import Model
+from perception_core.liquid.level import TRUSTED, LevelEstimator, LevelReading
+from perception_core.recordings.reader import read_frames
+from perception_sim.appearance import Appearance
+from perception_sim.glass.camera import CupCamera
+from perception_sim.glass.dataset import BENCHMARK, cupless, framed, picture, random_scene
+
+_FRAME = (640, 480)
+_THREADS = 2
+_ROOMS = 3
+_WRONG = 0.1
+"""An error above this share of the cup's height would spoil a pour."""
+
+
+def run(options: Options) -> dict[str, float]:
+    estimator = LevelEstimator(threads=_THREADS)
+    metrics = _paper_crops(estimator, options.data / "liquid/paper_crops") if options.data else {}
+    metrics |= _pour_video(estimator, options.data / "liquid/pour_video") if options.data else {}
+    metrics |= _simulated(estimator, options.seed, options.trials or 100)
+    camera = CupCamera(options.seed)
+    metrics |= _watched_pour(estimator, camera) | _speed(estimator, camera)
+    # A figure with nothing to be measured on is left out.
+    return {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
+
+
+def _simulated(estimator: LevelEstimator, seed: int, trials: int) -> dict[str, float]:
+    """Whole frames with no box given, before procedural backdrops: the shipped model was trained before photos."""
+    appearance = Appearance()
+    found, errors, trusted, overlaps, false_cups, hidden_levels = [], [], [], [], [], []
+    for trial in tqdm(range(trials), unit="cup", disable=None):
+        rng = np.random.default_rng([BENCHMARK, seed, trial])
+        scene = random_scene(rng)
+        trace = scene.trace(framed(scene, rng, _FRAME, rng.uniform(120, 360)), rng)
+        samples = [picture(scene, trace, rng, appearance, close_up=False) for _ in range(_ROOMS)]
+        for sample in [*samples, cupless(rng, appearance, _FRAME, close_up=False)]:
+            truth, reading = sample.labels, _afresh(estimator, sample.rgb)
+            if not truth.cup:
+                false_cups.append(reading.cup_box is not None)
+            elif not truth.readable:
+                hidden_levels.append(reading.confidence >= TRUSTED)
+            else:
+                found.append(reading.fill is not None)
+                if reading.fill is not None:
+                    errors.append(reading.fill - truth.fill)
+                    trusted.append(reading.confidence >= TRUSTED)
+                if truth.fill > 0:
+                    mask, true_mask = reading.full_mask(*_FRAME[::-1]) > 0, sample.liquid_mask > 127
+                    overlaps.append((mask & true_mask).sum() / max((mask | true_mask).sum(), 1))
+    acted_on = [error for error, trust in zip(errors, trusted, strict=True) if trust]
+    return {
+        "sim_cup_found_rate": _mean(found),
+        "sim_rmse_percent": _rms_percent(errors),
+        "sim_trusted_rate": _mean(trusted),
+        "sim_trusted_rmse_percent": _rms_percent(acted_on),
+        "sim_trusted_wrong_rate": _mean([abs(error) > _WRONG for error in acted_on]),
+        "sim_mask_iou": _mean(overlaps),
+        "sim_false_cup_rate": _mean(false_cups),
+        "sim_hidden_level_trusted_rate": _mean(hidden_levels),
+    }
+
+
+def _watched_pour(estimator: LevelEstimator, camera: CupCamera) -> dict[str, float]:
+    """The tracked cup of the demo's camera, with the stream running."""
+    rng, fills = np.random.default_rng(0), np.linspace(0.05, 0.9, 100)
+    estimator.reset()
+    readings = [estimator.measure(camera.frame(fill, 1e-5, rng)) for fill in fills]
+    errors = [seen.fill - fill for seen, fill in zip(readings, fills, strict=True) if seen.fill is not None]
+    trusted = _mean([reading.confidence >= TRUSTED for reading in readings])
+    return {"sim_pouring_rmse_percent": _rms_percent(errors), "sim_pouring_trusted_rate": trusted}
+
+
+def _paper_crops(estimator: LevelEstimator, folder: Path) -> dict[str, float]:
+    """Rows against the labelled rows, over the cup's outer height. A miss is scored as a reading of empty."""
+    errors, misses, trusted = [], 0, []
+    for label in read_csv(folder / "labels.csv", ("file", "rim_y_px", "surface_y_px", "outer_base_y_px")):
+        rim, surface, base = (float(label[f"{name}_y_px"]) for name in ("rim", "surface", "outer_base"))
+        reading = _afresh(estimator, next(read_frames(folder / label["file"])).rgb)
+        misses += reading.surface_row is None
+        errors.append(((base if reading.surface_row is None else reading.surface_row) - surface) / (base - rim))
+        trusted.append(reading.confidence >= TRUSTED)
+    return {"real_rmse_percent": _rms_percent(errors), "real_misses": misses, "real_trusted_rate": _mean(trusted)}
+
+
+def _pour_video(estimator: LevelEstimator, folder: Path) -> dict[str, float]:
+    """Its authors cut the video to the time when the water runs, so every frame counts."""
+    estimator.reset()
+    readings = [estimator.measure(frame.rgb) for frame in read_frames(folder / "example_video.mp4")]
+    series = np.array([(index, reading.fill) for index, reading in enumerate(readings) if reading.fill is not None])
+    return {
+        "pour_video_r2": np.corrcoef(series.T)[0, 1] ** 2 if len(series) > 2 else math.nan,
+        "pour_video_misses": len(readings) - len(series),
+        "pour_video_trusted_rate": _mean([reading.confidence >= TRUSTED for reading in readings]),
+    }
+
+
+def _speed(estimator: LevelEstimator, camera: CupCamera) -> dict[str, float]:
+    """Our time is all of `measure` on a whole frame; the U-Net's is the network alone, on a ready crop."""
+    frame = camera.frame(0.5, 0, np.random.default_rng(0))
+    ours = {"tracked_ms": lambda: estimator.measure(frame), "search_ms": lambda: _afresh(estimator, frame)}
+    if not find_spec("torch"):
+        logging.warning("the paper's U-Net is not timed: it needs the `train` extra")
+        return median_milliseconds(ours)
+    import torch
+
+    from perception_core.liquid.paper_unet import PAPER_SIZE, PaperUNet
+    from perception_core.training.export import export_model
+
+    torch.set_num_threads(_THREADS)
+    unet, crop = PaperUNet().eval(), torch.rand(1, 3, *PAPER_SIZE[::-1])
+    with tempfile.TemporaryDirectory() as folder:
+        export_model(unet, crop, ["liquid"], Path(folder), {"skill": "paper"})
+        exported = Model("paper", Path(folder), _THREADS)
+    with torch.inference_mode():
+        rivals = {"paper_ms": lambda: unet(crop), "paper_onnx_ms": lambda: exported(crop.numpy())}
+        times = median_milliseconds({**ours, **rivals}, calls=4)
+    speedups = {"speedup_vs_paper": times["paper_ms"], "speedup_vs_onnx": times["paper_onnx_ms"]}
+    return times | {name: rival / times["tracked_ms"] for name, rival in speedups.items()}
+
+
+def _afresh(estimator: LevelEstimator, rgb: NDArray[np.uint8]) -> LevelReading:
+    estimator.reset()
+    return estimator.measure(rgb)
+
+
+def _mean(values: Sequence[float]) -> float:
+    return float(np.mean(values)) if values else math.nan
+
+
+def _rms_percent(errors: Sequence[float]) -> float:
+    return 100 * math.sqrt(_mean([error**2 for error in errors]))

@@ -1,0 +1,89 @@
+"""Training batches: stored samples, cut out and degraded afresh on the training device."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from perception_core.liquid.geometry import CROP_SIZE, CUP_SHARE, STRIDE
+from perception_core.liquid.samples import SAMPLE_SIZE, Labels
+from perception_core.training.augment import camera_effects, sometimes, uniform
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Positions are in the pixels of `images`."""
+
+    images: Tensor
+    masks: Tensor
+    centres: Tensor
+    """(N, 2), of the cup's box."""
+    sizes: Tensor
+    rows: Tensor
+    """(N, 3): rim, surface and inner bottom."""
+    labels: dict[str, Tensor]
+    """As stored, by name."""
+
+
+def augmented(pixels: Tensor, table: Tensor) -> Batch:
+    """`pixels` and `table` are some of what `read_samples` returns."""
+    labels = dict(zip(Labels._fields, table.T, strict=True))
+    low, high = (torch.stack([labels[f"x{end}"], labels[f"y{end}"]], 1) for end in "01")
+    centre, size, close = (low + high) / 2, high - low, labels["close_up"][:, None] > 0
+    stored, out, share = (table.new_tensor(pair) for pair in (SAMPLE_SIZE, CROP_SIZE, CUP_SHARE))
+
+    def spread(columns: int) -> Tensor:
+        return torch.randn(len(table), columns, device=table.device).clamp(-2.5, 2.5)
+
+    def chance(probability: float) -> Tensor:
+        return torch.rand(len(table), 1, device=table.device) < probability
+
+    # A close-up is usually cut around a box that is nearly right, and at times around a first guess.
+    error = torch.where(chance(0.2), torch.where(chance(0.4), 0.28, 0.12), 0.035) * table.new_tensor([1.3, 1.0])
+    far_extent = out * (0.12 * spread(1) + 0.04 * spread(2)).exp()
+    extent = torch.where(close, size / share * (error * spread(2)).exp(), far_extent)
+    far_middle = torch.lerp(stored / 2, centre, table.new_tensor([0.5, 0.3])) + 0.04 * stored * spread(2)
+    middle = torch.where(close, centre + 0.6 * error * size * spread(2), far_middle)
+    step = extent / out * torch.cat([1 - 2 * chance(0.5).float(), torch.ones_like(extent[:, :1])], 1)
+    roll = 0.015 * spread(1)[:, 0]
+    to_stored = torch.stack([roll.cos(), -roll.sin(), roll.sin(), roll.cos()], 1).view(-1, 2, 2) * step[:, None]
+
+    def placed(points: Tensor) -> Tensor:
+        offset = points - middle
+        turned = offset * roll.cos()[:, None] + offset.flip(1) * roll.sin()[:, None] * table.new_tensor([1, -1])
+        return turned / step + out / 2
+
+    theta = torch.cat([to_stored * out / stored[:, None], (2 * middle / stored - 1)[..., None]], 2)
+    grid = functional.affine_grid(theta, [len(table), 5, *CROP_SIZE[::-1]], align_corners=False)
+    planes = functional.grid_sample(pixels.permute(0, 3, 1, 2) / 255, grid, padding_mode="border", align_corners=False)
+    # The picture may end at the cup's very edge, as a tight crop does; beyond it, all is black.
+    margins = torch.rand(len(table), 4, device=table.device) ** 2 * 0.2 - table.new_tensor([0.04, 0.03, 0.04, 0.02])
+    margins = torch.where(chance(0.45) & close, margins, 10.0)
+    first = (2 * (low - margins[:, :2] * size) / stored - 1).clamp(min=-1)[:, None, None]
+    last = (2 * (high + margins[:, 2:] * size) / stored - 1).clamp(max=1)[:, None, None]
+    inside = ((grid > first) & (grid < last)).all(3)[:, None]
+
+    rows = [
+        placed(torch.stack([centre[:, 0], labels[f"{name}_row"]], 1))[:, 1] for name in ("rim", "surface", "bottom")
+    ]
+    masks = functional.avg_pool2d(planes[:, 3:] * inside, STRIDE)
+    images = (_degraded(planes[:, :3], planes[:, 4:]) * inside).contiguous(memory_format=torch.channels_last)
+    return Batch(images, masks, placed(centre), size / step.abs(), torch.stack(rows, 1), labels)
+
+
+def _degraded(images: Tensor, cups: Tensor) -> Tensor:
+    # Another picture, stretched as a curved wall would mirror it: reflections that the renderer does not make.
+    other = images.roll(1, 0).flip(2)
+    streaks = other.mean(2, keepdim=True)
+    ghost = torch.lerp(other, streaks.expand_as(other), uniform(images, 0, 2).clamp(max=1))
+    opacity = sometimes(images, 0.4) * uniform(images, 0, 0.3) * torch.maximum(cups, sometimes(images, 0.3))
+    images = torch.lerp(images, ghost, opacity)
+    images = torch.where(sometimes(images, 0.2) > 0, images.roll(1, 1), images)
+    images = camera_effects(images, max_blur=1.1)
+    # A distant cup is enlarged from few pixels, noise and all.
+    count, shrink = len(images) // 5, 0.35 + 0.45 * float(torch.rand(()))
+    if count:
+        small = functional.interpolate(images[:count], scale_factor=shrink, mode="bilinear", antialias=True)
+        images[:count] = functional.interpolate(small, images.shape[2:], mode="bilinear")
+    return images

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from perception_core.errors import InputError
+from perception_core.liquid.samples import SAMPLE_SIZE, Labels, Sample, read_samples, write_samples
+
+LABELS = Labels(1, 1, 1, 27, 42, 133, 278, 60, 150.25, 260, 0.02, 0.57)
+
+
+@pytest.fixture
+def shard(tmp_path):
+    folder = tmp_path / "shard_000000"
+    folder.mkdir()
+    mask = np.zeros(SAMPLE_SIZE[::-1], np.uint8)
+    write_samples([Sample(np.full((*mask.shape, 3), (200, 100, 30), np.uint8), mask, ~mask, LABELS)] * 2, folder)
+    return folder
+
+
+def test_samples_come_back_as_written(shard):
+    assert {"rgb_1.jpg", "liquid_mask_1.jpg", "cup_mask_1.jpg"} < {path.name for path in shard.iterdir()}
+    pixels, labels = read_samples(shard.parent)
+    np.testing.assert_allclose(pixels[:, 100, 100], [(200, 100, 30, 0, 255)] * 2, atol=3)
+    np.testing.assert_allclose(labels, [LABELS] * 2, rtol=1e-6)
+
+
+def test_an_unfinished_shard_is_not_read(shard):
+    shard.rename(shard.with_name(".shard_000000"))
+    with pytest.raises(InputError, match="holds no samples"):
+        read_samples(shard.parent)
+
+
+@pytest.mark.parametrize("content", [b"", b"not a picture"])
+def test_a_damaged_picture_is_named(shard, content):
+    (shard / "cup_mask_1.jpg").write_bytes(content)
+    with pytest.raises(InputError, match=r"cup_mask_1\.jpg"):
+        read_samples(shard)
+
+
+def test_a_damaged_label_is_named(shard):
+    (shard / "labels.csv").write_text((shard / "labels.csv").read_text().replace("150.25", "half"))
+    with pytest.raises(InputError, match="sample 0 is not a number"):
+        read_samples(shard)
