@@ -47,8 +47,8 @@ def supervised_loss(prediction: Prediction, batch: Batch) -> Tensor:
 
 def distillation_loss(student: Prediction, teacher: Prediction, batch: Batch) -> Tensor:
     """Match the teacher's soft states and its features, those on the cloth and the arms most of all."""
-    soft = [(prediction.logits.float() / _TEMPERATURE).log_softmax(1) for prediction in (student, teacher)]
-    states = functional.kl_div(*soft, reduction="batchmean", log_target=True) * _TEMPERATURE**2
+    found, wanted = [(prediction.logits.float() / _TEMPERATURE).log_softmax(1) for prediction in (student, teacher)]
+    states = functional.kl_div(found, wanted, reduction="batchmean", log_target=True) * _TEMPERATURE**2
     weights = 1 + 4 * functional.max_pool2d((batch.parts > Part.TABLE).float(), 4)
     distance = 1 - functional.cosine_similarity(student.features.float(), teacher.features.float())
     return states + 4 * (distance * weights).sum() / weights.sum()

@@ -20,6 +20,8 @@ from perception_sim.cloth.stage import Stage
 from perception_sim.cloth.view import random_view
 
 _SUPERSAMPLING = 2
+_CLEARANCE = 0.04  # m between the cloth and a hand placed at random
+_LEAST_CLOTH = 0.003  # share of the frame; with less in view, as behind an arm, the label would be a guess
 # In the order of CLASSES. The states that take most shapes, and most of a real run, come most often.
 _SHARES = np.array([15, 13, 8, 16, 12, 6.5, 6.5, 5, 6, 7, 5]) / 100
 
@@ -43,14 +45,18 @@ def _placed(rng: np.random.Generator, motion: Motion, frame: int) -> tuple[np.nd
 def _free_hand(rng: np.random.Generator, cloth: np.ndarray, recorded: np.ndarray, side: float) -> np.ndarray:
     """Where a hand that holds nothing is: as simulated, just off a corner, or anywhere above the table."""
     choice = rng.random()
-    if choice < 0.25:
+    if choice < 0.2:
         return recorded
     if choice < 0.55:
         corners = cloth[[0, 0, -1, -1], [0, -1, 0, -1]]
         corner = corners[np.argsort(corners[:, 0] * side)[-rng.integers(1, 3)]]
         away = unit(np.array([side * rng.uniform(-0.3, 1), rng.normal(0, 0.5), rng.uniform(0.1, 1)]))
-        return np.asarray(corner + away * rng.uniform(0.04, 0.14))
-    return np.array([side * rng.uniform(0, 0.5), rng.normal(0, 0.15), rng.uniform(0.06, 0.45)])
+        tip = corner + away * rng.uniform(0.04, 0.14)
+    else:
+        tip = np.array([side * rng.uniform(0, 0.5), rng.normal(0, 0.15), rng.uniform(0.06, 0.45)])
+    while np.linalg.norm(cloth - tip, axis=-1).min() < _CLEARANCE:
+        tip[2] += _CLEARANCE
+    return np.asarray(tip)
 
 
 def _add_arms(rng: np.random.Generator, solids: Solids, cloth: np.ndarray, hands: np.ndarray, held: np.ndarray) -> None:
@@ -119,9 +125,11 @@ def pictures(
     weights = _SHARES[states] / np.bincount(states)[states]
     largest = (INPUT_SIZE[0] * _SUPERSAMPLING, INPUT_SIZE[1] * _SUPERSAMPLING)
     with closing(Renderer(largest, lights=12, contact_taps=10, jitter=True)) as renderer:
-        for choice in rng.choice(len(frames), count, p=weights / weights.sum()):
+        while count:
+            motion, frame = frames[rng.choice(len(frames), p=weights / weights.sum())]
+            empty = rng.random() < _SHARES[CLASSES.index(UNKNOWN)]
             with renderer.context:
-                picture = _picture(
-                    renderer, rng, appearance, *frames[choice], rng.random() < _SHARES[CLASSES.index(UNKNOWN)]
-                )
-            yield picture
+                picture = _picture(renderer, rng, appearance, motion, frame, empty)
+            if empty or np.mean(picture.parts >= Part.CLOTH_LYING) > _LEAST_CLOTH:
+                count -= 1
+                yield picture

@@ -1,7 +1,7 @@
 """Draws a cloth, solids and a backdrop with headless OpenGL, on a GPU or on Mesa's software rasteriser."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import moderngl
@@ -80,7 +80,7 @@ class Renderer:
     def _set(self, uniforms: Mapping[str, Any], dtype: type = np.float32) -> None:
         for mesh in (self._lit["cloth"], self._lit["box"], self._backdrop):
             for name, value in uniforms.items():
-                if (uniform := mesh.program.get(name, None)) is not None:
+                if isinstance(uniform := mesh.program.get(name, None), moderngl.Uniform):
                     uniform.write(np.ascontiguousarray(value, dtype).tobytes())
 
     def _upload(self, name: str, image: np.ndarray, mipmaps: bool = False) -> None:
@@ -155,7 +155,7 @@ class Renderer:
     def _pass(meshes: dict[str, moderngl.VertexArray], clip_T_world: bytes, counts: dict[str, int]) -> None:
         for name, count in counts.items():
             if count:
-                meshes[name].program["clip_T_world"].write(clip_T_world)
+                cast(moderngl.Uniform, meshes[name].program["clip_T_world"]).write(clip_T_world)
                 meshes[name].render(instances=count)
 
     def close(self) -> None:
