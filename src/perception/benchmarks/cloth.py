@@ -117,8 +117,8 @@ def speed_metrics(classifier: ClothClassifier) -> dict[str, float]:
         times = median_milliseconds(
             {
                 "frame_ms": ours,
-                "paper_ms": lambda: peer(torch.from_numpy(peer_input())).argmax(),
-                "paper_onnx_ms": lambda: exported(peer_input())["logits"].argmax(),
+                "paper_ms": lambda: peer(torch.from_numpy(peer_input())),
+                "paper_onnx_ms": lambda: exported(peer_input()),
             },
             rounds=15,
         )

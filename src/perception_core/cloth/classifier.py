@@ -13,7 +13,7 @@ from perception_core.errors import InputError
 from perception_core.inference import CARD_FILE, Model
 
 SKILL = "cloth"
-INPUT_SIZE = (256, 192)
+INPUT_SIZE = (192, 128)
 """Width and height of the network's input."""
 
 

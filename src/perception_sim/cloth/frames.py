@@ -7,7 +7,6 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from perception_core.cloth.classifier import INPUT_SIZE
 from perception_core.cloth.parts import Part
 from perception_core.cloth.states import CLASSES, STATES, UNKNOWN
 from perception_sim.appearance import Appearance, random_colour, smooth_noise
@@ -19,7 +18,7 @@ from perception_sim.cloth.solids import Solids, unit
 from perception_sim.cloth.stage import Stage
 from perception_sim.cloth.view import random_view
 
-_SUPERSAMPLING = 2
+_LARGEST_FRAME = (256, 192)
 _CLEARANCE = 0.04  # m between the cloth and a hand placed at random
 _LEAST_CLOTH = 0.003  # share of the frame; with less in view, as behind an arm, the label would be a guess
 # In the order of CLASSES. The states that take most shapes, and most of a real run, come most often.
@@ -77,7 +76,7 @@ def _frame_size(rng: np.random.Generator) -> tuple[int, int]:
     aspect = (1.0, 4 / 3, 16 / 9, np.exp(rng.uniform(-0.1, 0.65)), rng.uniform(0.56, 2.2))[
         rng.choice(5, p=(0.12, 0.22, 0.26, 0.35, 0.05))
     ]
-    height = min(INPUT_SIZE[1], INPUT_SIZE[0] / aspect)
+    height = min(_LARGEST_FRAME[1], _LARGEST_FRAME[0] / aspect)
     return round(height * aspect), round(height)
 
 
@@ -95,7 +94,7 @@ def _no_table(rng: np.random.Generator, appearance: Appearance, size: tuple[int,
 def _picture(
     renderer: Renderer, rng: np.random.Generator, appearance: Appearance, motion: Motion, frame: int, empty: bool
 ) -> Picture:
-    size = _frame_size(rng)
+    size, oversampling = _frame_size(rng), renderer.size[0] // _LARGEST_FRAME[0]
     if empty and rng.random() < 0.35:
         return _no_table(rng, appearance, size)
     cloth, hands = _placed(rng, motion, frame)
@@ -106,25 +105,26 @@ def _picture(
     solids = stage.furniture.copy()
     _add_arms(rng, solids, cloth, hands, motion.holding[frame] & (not empty))
     renderer.dress(stage, Textile.sample(rng, appearance))
-    rgb, parts = renderer.draw(
-        view, (size[0] * _SUPERSAMPLING, size[1] * _SUPERSAMPLING), solids, None if empty else cloth
-    )
+    rgb, parts = renderer.draw(view, (size[0] * oversampling, size[1] * oversampling), solids, None if empty else cloth)
     rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
     if rng.random() < 0.45:  # a small or soft source
         shrink = rng.uniform(0.42, 0.9)
         rgb = cv2.resize(rgb, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    return Picture(rgb, parts[::_SUPERSAMPLING, ::_SUPERSAMPLING], UNKNOWN if empty else STATES[motion.states[frame]])
+    return Picture(rgb, parts[::oversampling, ::oversampling], UNKNOWN if empty else STATES[motion.states[frame]])
 
 
 def pictures(
-    rng: np.random.Generator, appearance: Appearance, motions: Sequence[Motion], count: int
+    rng: np.random.Generator, appearance: Appearance, motions: Sequence[Motion], count: int, draft: bool = False
 ) -> Iterator[Picture]:
     """`count` pictures of the frames of `motions`, each with a look and a scene of its own."""
     frames = [(motion, frame) for motion in motions for frame in range(len(motion))]
     states = np.concatenate([motion.states for motion in motions])
     weights = _SHARES[states] / np.bincount(states)[states]
-    largest = (INPUT_SIZE[0] * _SUPERSAMPLING, INPUT_SIZE[1] * _SUPERSAMPLING)
-    with closing(Renderer(largest, lights=12, contact_taps=10, jitter=True)) as renderer:
+    if draft:
+        renderer = Renderer(_LARGEST_FRAME, lights=4, contact_taps=5, jitter=False, tile=320)
+    else:
+        renderer = Renderer((2 * _LARGEST_FRAME[0], 2 * _LARGEST_FRAME[1]), lights=12, contact_taps=10, jitter=True)
+    with closing(renderer):
         while count:
             motion, frame = frames[rng.choice(len(frames), p=weights / weights.sum())]
             empty = rng.random() < _SHARES[CLASSES.index(UNKNOWN)]

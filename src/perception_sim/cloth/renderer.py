@@ -45,7 +45,7 @@ class Renderer:
     """
 
     def __init__(self, size: tuple[int, int], lights: int, contact_taps: int, jitter: bool, tile: int = 512) -> None:
-        self.lights, self._tile = lights, tile
+        self.size, self.lights, self._tile = size, lights, tile
         self.context = gl = _open_context()
         gl.enable(moderngl.DEPTH_TEST)
         self._frame = gl.framebuffer(gl.renderbuffer(size), gl.depth_renderbuffer(size))
