@@ -13,6 +13,7 @@ export PYTHONPATH := $(CURDIR)/src$(if $(PYTHONPATH),:$(PYTHONPATH))
 setup:
 	@$(PYTHON) scripts/setup_venv.py $(EXTRAS)
 	@$(BIN)/python -m perception.environment
+	@$(BIN)/python -m perception_core.arm.warm
 
 demo: setup
 	$(BIN)/perception demo

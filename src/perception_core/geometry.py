@@ -29,3 +29,10 @@ def lean(world_T_frame: Floats) -> float:
 
 def wrap_angle(angle: Floats) -> Floats:
     return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def pose_distance(first: Floats, second: Floats) -> Floats:
+    """For poses (..., 4, 4): the metres and the radians between them, (..., 2)."""
+    gap = first - second
+    chord = np.linalg.norm(gap[..., :3, :3], axis=(-2, -1)) / np.sqrt(8)
+    return np.stack([np.linalg.norm(gap[..., :3, 3], axis=-1), 2 * np.arcsin(np.minimum(chord, 1))], axis=-1)

@@ -1,12 +1,13 @@
 """An arm behind joint_trajectory_controller, as Jazzy's behaves."""
 
 from collections.abc import Sequence
+from enum import Enum, auto
 
 import numpy as np
 from scipy.interpolate import PPoly
 
-from perception_core.arm.chain import Chain
-from perception_core.arm.trajectory import Joints, Trajectory, hermite_spline
+from perception_core.arm.profile import Arm
+from perception_core.arm.trajectory import Joints, hermite_spline
 from perception_core.errors import InputError
 from perception_core.geometry import Floats
 
@@ -14,13 +15,27 @@ _LATENCY = 0.01
 _POSITION_NOISE = 2e-5
 _VELOCITY_NOISE = 1e-3
 _LAST_VELOCITY_LIMIT = 1.2e-7
+_WRENCH_BIAS = np.array([1.4, -0.4, 1.7, 0.1, -0.1, 0.05])
+_WRENCH_NOISE = 0.05
+_SINGULAR = 0.02
+
+
+class Mode(Enum):
+    READY = auto()
+    EMERGENCY_STOP = auto()
+    GUIDING = auto()
+    REFLEX = auto()
 
 
 class SimulatedArm:
-    """Follows its trajectory exactly, a little late. It is a Driver for the lock-step runner."""
+    """Follows its trajectory exactly, a little late. Past a joint's range or speed it trips, as the robot would."""
 
-    def __init__(self, chain: Chain, start: Floats, rng: np.random.Generator) -> None:
-        self.chain, self._rng = chain, rng
+    def __init__(self, arm: Arm, start: Floats, rng: np.random.Generator) -> None:
+        self.arm, self.chain, self._rng = arm, arm.chain, rng
+        self.mode = Mode.READY
+        self.stop_pressed = False
+        self.contact_force = np.zeros(3)
+        """What the surroundings put on the flange."""
         self.time = 0.0
         self.true_positions = start.copy()
         self._velocities = self._accelerations = np.zeros_like(start)
@@ -36,9 +51,17 @@ class SimulatedArm:
     def running(self) -> bool:
         return self._spline is not None
 
-    def send(self, trajectory: Trajectory) -> None:
-        columns = (trajectory.positions, trajectory.velocities, trajectory.accelerations)
-        self.follow(trajectory.times[1:], [column[1:] for column in columns])
+    def reported_wrench(self) -> Floats:
+        """As a Franka's: what the robot exerts, with a bias, and all zeros near a singularity."""
+        if np.linalg.svd(self.chain.jacobian(self.true_positions), compute_uv=False)[-1] < _SINGULAR:
+            return np.zeros(6)
+        return _WRENCH_BIAS - np.append(self.contact_force, np.zeros(3)) + _WRENCH_NOISE * self._rng.standard_normal(6)
+
+    def recover(self) -> bool:
+        """A trajectory that was not cancelled goes on from here, with a jump: the controller never stopped."""
+        if not self.stop_pressed:
+            self.mode = Mode.READY
+        return self.mode is Mode.READY
 
     def validate(self, times: Floats, derivatives: Sequence[Floats]) -> None:
         """Raise InputError for what the real controller rejects. Like it, this ignores NaN and joint limits."""
@@ -73,6 +96,16 @@ class SimulatedArm:
         if (spline := self._spline) is None:
             return
         elapsed = np.clip(self.time - self._started, 0, spline.x[-1])
-        self.true_positions, self._velocities, self._accelerations = (spline(elapsed, order) for order in range(3))
+        positions, velocities, accelerations = (spline(elapsed, order) for order in range(3))
+        in_range = (self.chain.lower <= positions) & (positions <= self.chain.upper)
+        if (
+            self.mode is Mode.READY
+            and not (in_range & (abs(velocities) <= self.arm.top_speed(positions, velocities))).all()
+        ):
+            self.mode = Mode.REFLEX
+        if self.mode is Mode.READY:
+            self.true_positions, self._velocities, self._accelerations = positions, velocities, accelerations
+        else:
+            self._velocities = self._accelerations = np.zeros_like(positions)
         if elapsed == spline.x[-1]:
             self.hold()

@@ -5,8 +5,10 @@ from typing import Protocol
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from perception_core.arm.ik import solve_pose
-from perception_core.geometry import inverse, transform
+from perception_core.arm.ik import terms
+from perception_core.arm.ik.collision_terms import clearance, self_collision
+from perception_core.arm.ik.solver import Solver
+from perception_core.geometry import transform
 from perception_core.liquid.pouring.placement import lip_position
 from perception_core.liquid.pouring.skill import PourSetup
 from perception_sim.arm import SimulatedArm
@@ -32,9 +34,10 @@ def placed_arm(setup: PourSetup, rng: np.random.Generator) -> SimulatedArm:
     base_T_cup = setup.cell.target("cup")
     position = lip_position(setup.source, setup.rim_centre(), base_T_cup[:3, 0]) + rng.uniform(-0.003, 0.003, 3)
     base_T_lip = transform(position, Rotation.from_matrix(base_T_cup[:3, :3]))
-    home = np.array(setup.arm.profile.home)
-    start = solve_pose(setup.arm.chain, base_T_lip @ inverse(setup.source.lip.matrix()), home)
-    return SimulatedArm(setup.arm.chain, start, rng)
+    arm, model = setup.arm, setup.gate().model
+    placed = [terms.pose(base_T_lip, setup.source.lip.matrix()), clearance(model), self_collision(model)]
+    roomy = [terms.joint_limits(arm.chain, 0.6, weight=10.0), terms.posture(arm.chain, arm.profile.home)]
+    return SimulatedArm(arm, Solver(arm.chain).solve([*placed, *roomy], arm.profile.home, candidates=8).positions, rng)
 
 
 class PourScene:

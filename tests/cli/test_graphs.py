@@ -31,7 +31,7 @@ def test_a_real_cell_has_no_simulator_and_runs_on_wall_time(own_files):
 
 def test_a_real_camera_can_be_tried_with_the_simulated_arm():
     simulator = nodes("pour", camera="azure_kinect")["simulator"]
-    assert (simulator.parameters["scene"], simulator.parameters["use_sim_time"]) == ("arm", False)
+    assert (simulator.parameters["camera"], simulator.parameters["use_sim_time"]) == (False, False)
 
 
 def test_a_bag_replaces_the_camera_and_a_namespace_gets_its_own_clock(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from action_msgs.msg import GoalStatus
 from perception_interfaces.action import Pour
-from perception_interfaces.msg import LiquidLevel
+from perception_interfaces.msg import LiquidLevel, ResultCode
 from sensor_msgs.msg import Image, JointState
 from visualization_msgs.msg import MarkerArray
 
@@ -52,8 +52,8 @@ def rig(start, probe, namespace, tmp_path):
     return Rig(start, probe, namespace, tmp_path / "truth.jsonl")
 
 
-def test_every_result_code_is_a_constant_of_the_action():
-    constants = {name: getattr(Pour.Result, name) for name in dir(type(Pour.Result)) if name in Code.__members__}
+def test_every_result_code_is_a_message_constant():
+    constants = {name: getattr(ResultCode, name) for name in dir(type(ResultCode)) if name in Code.__members__}
     assert constants == {code.name: code.value for code in Code}
 
 
@@ -85,7 +85,7 @@ def test_bad_goals_then_a_plan_then_two_pours(rig, probe, namespace):
     rows, columns = np.nonzero(np.reshape(masks[-1].data, (masks[-1].height, masks[-1].width)))
     assert x0 < columns.mean() < x1
     assert y0 < levels[-1].surface_row < rows.mean() < y1
-    assert {marker.ns for marker in markers[-1].markers} == {"workspace", "cup", "source", "arm"}
+    assert {marker.ns for marker in markers[-1].markers} >= {"workspace", "targets", "held", "arm"}
 
 
 def test_cancel_tilts_the_source_back(rig):

@@ -10,6 +10,7 @@ from perception_interfaces.action import Pour
 from perception_interfaces.msg import LiquidLevel
 from rclpy.action import ActionServer, GoalResponse
 from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
 
 from perception.graphs.nodes import NodeSpec
 from perception_core.catalogue import find_profile
@@ -59,7 +60,7 @@ def real(tmp_path, namespace):
     """Parameters for a real Panda with names of its own."""
     shipped = find_profile("robot", "panda")
     profile = yaml.safe_load(shipped.read_text())
-    profile["urdf"] = str(shipped.parent / profile["urdf"])
+    profile |= {key: str(shipped.parent / profile[key]) for key in ("urdf", "spheres")}
     profile |= {"joint_states_topic": f"{namespace}/joints", "trajectory_action": f"{namespace}/controller"}
     (tmp_path / "robot.yaml").write_text(yaml.safe_dump(profile))
     for kind in ("cell", "source"):
@@ -76,7 +77,11 @@ def pour(probe, namespace):
     return send
 
 
-def test_each_driver_fault_ends_the_goal_with_its_name(start, probe, namespace, real, reported, pour):
+def test_each_driver_fault_ends_the_goal_with_its_name(start, probe, namespace, real, reported, call, pour):
+    def reset():
+        assert pour().code == "ARM_STOPPED"
+        assert call(Trigger, f"{namespace}/pour/reset").success
+
     start([NodeSpec("pour", real, namespace)])
     assert pour().code == "JOINTS_STALE"
 
@@ -90,14 +95,17 @@ def test_each_driver_fault_ends_the_goal_with_its_name(start, probe, namespace, 
     assert (sent.header.stamp.sec, sent.header.stamp.nanosec) == (0, 0)
     assert all(not any(trajectory.points[-1].velocities) for trajectory in driver.goals)
 
+    assert call(Trigger, f"{namespace}/pour/reset").success
     driver.error_code = FollowJointTrajectory.Result.PATH_TOLERANCE_VIOLATED
     result = pour()
     assert (result.code, "path tolerance" in result.message) == ("ARM_FAULT", True)
 
+    reset()
     driver.accept = False
     result = pour()
     assert (result.code, "rejected" in result.message) == ("ARM_FAULT", True)
 
+    reset()
     driver.goals.clear()
     driver.accept, driver.state.position[3] = True, math.nan
     probe.wait_for(lambda: pour().message.endswith("not a number"), "NaN to be named")

@@ -38,7 +38,7 @@ class Trial:
         self.scene = PourScene(self.setup, cup or Cylinder(), seed, start)
         self.rng, self.fault = np.random.default_rng(seed), fault
         self.world = PourWorld(self.scene, self.gauge)
-        self.supervisor = Supervisor(Pour(self.setup, target), self.setup.gate(), self.scene.arm, plan_only)
+        self.supervisor = Supervisor(Pour(self.setup, target), self.setup.gate(), self.world, plan_only)
 
     def gauge(self, scene):
         fill = max(0.0, scene.fill + self.rng.normal(0, 0.004))
@@ -135,7 +135,7 @@ def test_a_source_with_too_little_is_named(in_source, code):
 )
 def test_the_arm_stays_still_when_there_is_nothing_to_pour(options, code):
     trial = Trial(**options)
-    trial.scene.arm.send = pytest.fail
+    trial.world.send = pytest.fail
     assert trial.run().code == code
     assert (trial.supervisor.plan is not None) == options.get("plan_only", False)
 
@@ -144,7 +144,7 @@ def test_the_arm_stays_still_when_there_is_nothing_to_pour(options, code):
 def test_a_source_that_is_not_upright_over_the_cup_is_refused(joint, words):
     trial = Trial()
     trial.scene.arm.true_positions[joint] += 0.1
-    trial.scene.arm.send = pytest.fail
+    trial.world.send = pytest.fail
     outcome = trial.run()
     assert outcome.code == Code.BAD_START_POSE
     assert words in outcome.message

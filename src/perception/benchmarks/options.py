@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+ROBOTS = ("fr3", "panda", "gen3")
+
 
 @dataclass(frozen=True)
 class Options:

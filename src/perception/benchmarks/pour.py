@@ -1,21 +1,20 @@
 """Closed-loop pours in lock-step, with rendered frames and the shipped network in the loop."""
 
 import numpy as np
-from perception_sim.glass.camera import CupCamera
+from perception_core.liquid.level import LevelEstimator
 from tqdm import tqdm
 
-from perception.benchmarks.options import Options
+from perception.benchmarks.options import ROBOTS, Options
 from perception_core.arm.lockstep import run_lockstep
-from perception_core.arm.supervisor import Supervisor
-from perception_core.liquid.level import LevelEstimator
+from perception_core.arm.supervisor import Outcome, Supervisor
 from perception_core.liquid.pouring.skill import Pour, PourSetup
 from perception_core.liquid.pouring.watch import LevelSample
-from perception_core.outcome import Code, Outcome
+from perception_core.outcome import Code
+from perception_sim.glass.camera import CupCamera
 from perception_sim.lockstep import PourWorld
 from perception_sim.pouring import PourScene
 
 _POURS = ((0.0, 0.25), (0.0, 0.5), (0.0, 0.75), (0.25, 0.75))
-_ROBOTS = ("fr3", "panda", "gen3")
 
 
 def run(options: Options) -> dict[str, float]:
@@ -23,7 +22,7 @@ def run(options: Options) -> dict[str, float]:
     errors, seconds, spills, successes = [], [], 0, 0
     for trial in tqdm(range(options.trials or 12), unit="glass"):
         camera = CupCamera(options.seed + trial)
-        setup = PourSetup.load(_ROBOTS[trial % len(_ROBOTS)], "sim", "sim")
+        setup = PourSetup.load(ROBOTS[trial % len(ROBOTS)], "sim", "sim")
         for number, (start, target) in enumerate(_POURS):
             seed = (options.seed + trial) * len(_POURS) + number
             outcome, scene = pour_by_sight(setup, camera, seed, start, target)
@@ -51,6 +50,5 @@ def pour_by_sight(
         reading = estimator.measure(camera.frame(scene.fill, scene.water.arriving, rng))
         return LevelSample(scene.arm.time, reading.fill, reading.confidence, reading.cup_box)
 
-    scene = PourScene(setup, camera, seed, start)
-    supervisor = Supervisor(Pour(setup, target), setup.gate(), scene.arm, plan_only=False)
-    return run_lockstep(supervisor, PourWorld(scene, look)), scene
+    world = PourWorld(PourScene(setup, camera, seed, start), look)
+    return run_lockstep(Supervisor(Pour(setup, target), setup.gate(), world), world), world.scene

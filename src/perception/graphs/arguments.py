@@ -11,33 +11,37 @@ from perception_core.catalogue import find_profile
 from perception_core.errors import InputError
 
 SIM = "sim"
+_SEEING = ("cloth_monitor", "pour")
 _NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", re.ASCII)
 
 
-def _argument(default: object, description: str, only: str = "") -> Any:
+def _argument(default: object, description: str, *only: str) -> Any:
+    """`only` names the graphs that take it; none means all."""
     return field(default=default, metadata={"description": description, "only": only})
 
 
 @dataclass(frozen=True)
 class Arguments:
-    camera: str = _argument(SIM, "sim, realsense, azure_kinect or a profile's YAML file")
+    camera: str = _argument(SIM, "sim, realsense, azure_kinect or a profile's YAML file", *_SEEING)
     robot: str = _argument(SIM, "sim, or a real arm: fr3, panda, gen3 or a profile's YAML file")
     cell: str = _argument(SIM, "the cell's YAML file; a real arm needs its own")
-    bag: str = _argument("", "replay this bag's images in place of a camera")
-    bag_rate: float = _argument(1.0, "the speed of the replay")
-    image_topic: str = _argument("", "the colour topic, live or in the bag, in place of the camera profile's")
-    model: str = _argument("", "a model folder in place of the shipped model")
+    bag: str = _argument("", "replay this bag's images in place of a camera", *_SEEING)
+    bag_rate: float = _argument(1.0, "the speed of the replay", *_SEEING)
+    image_topic: str = _argument("", "the colour topic, live or in the bag, in place of the camera profile's", *_SEEING)
+    model: str = _argument("", "a model folder in place of the shipped model", *_SEEING)
     rviz: bool = _argument(False, "open RViz")
     namespace: str = _argument("", "put every node, topic and action under this namespace")
     use_sim_time: bool = _argument(False, "follow a /clock that something else publishes")
     seed: int = _argument(0, "chooses the simulator's scene")
-    truth_log: str = _argument("", "a file for the simulator's true state, for scoring")
-    roi: str = _argument("", "x0,y0,x1,y1: the pixels around the table", only="cloth_monitor")
-    cup: str = _argument("", "x0,y0,x1,y1: the cup in pixels, in place of a search for it", only="pour")
-    source: str = _argument(SIM, "the YAML file of the vessel in the hand; a real arm needs its own", only="pour")
-    max_fill: float = _argument(0.9, "higher targets are refused", only="pour")
-    sim_robot: str = _argument("fr3", "the simulated arm: fr3, panda, gen3 or a profile's YAML file", only="pour")
-    start_fill: float = _argument(0.0, "how full the simulated cup is at first", only="pour")
+    truth_log: str = _argument("", "a file for the simulator's true state, for scoring", *_SEEING)
+    roi: str = _argument("", "x0,y0,x1,y1: the pixels around the table", "cloth_monitor")
+    cup: str = _argument("", "x0,y0,x1,y1: the cup in pixels, in place of a search for it", "pour")
+    source: str = _argument(SIM, "the YAML file of the vessel in the hand; a real arm needs its own", "pour")
+    max_fill: float = _argument(0.9, "higher targets are refused", "pour")
+    sim_robot: str = _argument("fr3", "the simulated arm: fr3, panda, gen3 or a profile's YAML file", "pour", "arm")
+    start_fill: float = _argument(0.0, "how full the simulated cup is at first", "pour")
+    cloud_topic: str = _argument("", "a PointCloud2 topic whose points the arm avoids", "arm")
+    object_width: float = _argument(0.0, "of an object between the simulated fingers", "arm")
 
     @property
     def simulated_camera(self) -> bool:
@@ -54,7 +58,7 @@ def declared_arguments(graph: str) -> dict[str, tuple[str, str]]:
     return {
         each.name: (str(each.default).lower(), each.metadata["description"])
         for each in fields(Arguments)
-        if each.metadata["only"] in ("", graph)
+        if graph in (each.metadata["only"] or (graph,))
     }
 
 
@@ -62,8 +66,10 @@ def parse_arguments(graph: str, given: Mapping[str, str]) -> Arguments:
     known = declared_arguments(graph)
     if unknown := [name for name in given if name not in known]:
         raise InputError(f"{graph} has no argument {unknown[0]!r}; it takes {', '.join(known)}")
-    arguments = Arguments(**{name: _typed(name, text, getattr(Arguments, name)) for name, text in given.items()})
-    for kind in ("camera", "cell", "source"):
+    # A graph that takes no camera has none, simulated or real.
+    values = {name: _typed(name, text, getattr(Arguments, name)) for name, text in given.items()}
+    arguments = Arguments(**values) if "camera" in known else Arguments(camera="", **values)
+    for kind in known.keys() & {"camera", "cell", "source"}:
         find_profile(kind, getattr(arguments, kind))
     find_profile("robot", arguments.sim_robot if arguments.robot == SIM else arguments.robot)
     for name in ("bag", "model"):
@@ -77,16 +83,16 @@ def parse_arguments(graph: str, given: Mapping[str, str]) -> Arguments:
         if arguments.own_clock:
             pretence = "a bag" if arguments.bag else "the simulated camera"
             raise InputError(f"a real robot cannot be guided by {pretence}; name a live camera with camera:=")
-        if graph == "pour" or arguments.use_sim_time:
-            require_real_setup(arguments.cell, arguments.source, arguments.use_sim_time)
+        files: dict[str, str] = {kind: getattr(arguments, kind) for kind in ("cell", "source") if kind in known}
+        require_real_setup({} if graph == "cloth_monitor" else files, arguments.use_sim_time)
     return arguments
 
 
-def require_real_setup(cell: str, source: str, use_sim_time: bool) -> None:
+def require_real_setup(files: Mapping[str, str], use_sim_time: bool) -> None:
     """What must hold before a real arm moves. The node checks it too, since it can be started without a launch file."""
     if use_sim_time:
         raise InputError("a real robot cannot run on simulated time; leave use_sim_time false")
-    for kind, name in (("cell", cell), ("source", source)):
+    for kind, name in files.items():
         if find_profile(kind, name).samefile(find_profile(kind, SIM)):
             raise InputError(f"a real robot needs its own {kind} file, not the simulator's; give {kind}:=FILE.yaml")
 

@@ -61,15 +61,29 @@ def _cloth_monitor(arguments: Arguments) -> dict[str, Parameters]:
     return {**drivers, "cloth_monitor": {**_watching(arguments), "roi": arguments.roi}}
 
 
+def _moving(arguments: Arguments, scene: Parameters, own: Parameters) -> tuple[dict[str, Parameters], Parameters]:
+    """The simulator, unless the arm is real, and the skill node's parameters. Both get `own`."""
+    both: Parameters = {"sim_robot": arguments.sim_robot, "cell": arguments.cell, **own}
+    if arguments.robot != SIM:
+        return {}, {**both, "robot": arguments.robot}
+    simulator = {**scene, **both, "camera": arguments.simulated_camera}
+    return {"simulator": simulator}, {**both, "robot": SIM, "driver_timeout": _SIMULATOR_START_SECONDS}
+
+
 def _pour(arguments: Arguments) -> dict[str, Parameters]:
-    setup: Parameters = {"sim_robot": arguments.sim_robot, "cell": arguments.cell, "source": arguments.source}
-    pour: Parameters = {**setup, "robot": arguments.robot, "max_fill": arguments.max_fill}
-    drivers: dict[str, Parameters] = {}
-    if arguments.robot == SIM:
-        scene = _simulating(arguments, "pour" if arguments.simulated_camera else "arm")
-        drivers["simulator"] = {**scene, **setup, "start_fill": arguments.start_fill}
-        pour["driver_timeout"] = _SIMULATOR_START_SECONDS
-    return {**drivers, "liquid_monitor": {**_watching(arguments), "cup": arguments.cup}, "pour": pour}
+    scene = {**_simulating(arguments, "pour"), "start_fill": arguments.start_fill}
+    drivers, skill = _moving(arguments, scene, {"source": arguments.source})
+    monitor = {**_watching(arguments), "cup": arguments.cup}
+    return {**drivers, "liquid_monitor": monitor, "pour": {**skill, "max_fill": arguments.max_fill}}
 
 
-GRAPHS: dict[str, Callable[[Arguments], dict[str, Parameters]]] = {"cloth_monitor": _cloth_monitor, "pour": _pour}
+def _arm(arguments: Arguments) -> dict[str, Parameters]:
+    drivers, skill = _moving(arguments, {**_simulating(arguments, "arm"), "object_width": arguments.object_width}, {})
+    return {**drivers, "arm": {**skill, "cloud_topic": arguments.cloud_topic}}
+
+
+GRAPHS: dict[str, Callable[[Arguments], dict[str, Parameters]]] = {
+    "cloth_monitor": _cloth_monitor,
+    "pour": _pour,
+    "arm": _arm,
+}

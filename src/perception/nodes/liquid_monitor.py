@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 from numpy.typing import NDArray
+from perception_core.liquid.level import LevelEstimator
 from perception_core.liquid.overlay import draw_overlay
 from perception_interfaces.msg import LiquidLevel
 from pydantic import Field
@@ -15,7 +16,6 @@ from perception.ros.camera_node import CameraNode, CameraSettings
 from perception.ros.convert import box_field, or_nan
 from perception.ros.node import run_node
 from perception.ros.settings import BoxText, optional_box
-from perception_core.liquid.level import LevelEstimator
 
 
 class Settings(CameraSettings):

@@ -1,4 +1,4 @@
-"""Stands in for a camera driver and an arm's trajectory controller. True state goes to a file, never to a topic."""
+"""Stands in for a camera driver and an arm's driver. True state goes to a file, never to a topic."""
 
 import json
 import sys
@@ -15,9 +15,11 @@ from perception.graphs.arguments import SIM
 from perception.ros.convert import NANOSECONDS, time_message
 from perception.ros.node import ManagedNode, NodeSettings, run_node
 from perception.simulation.camera import SimulatedCamera
-from perception.simulation.controller import SimulatedController
+from perception.simulation.robot import SimulatedRobot
 from perception.simulation.scenes import ClothView, PourView, Scene
+from perception_core.arm.profile import load_arm
 from perception_core.liquid.pouring.skill import PourSetup
+from perception_sim.arm import SimulatedArm
 from perception_sim.pouring import placed_arm
 
 _PERIOD = 0.01
@@ -27,13 +29,15 @@ _LONGEST_STEP = 0.05
 
 class Settings(NodeSettings):
     scene: Literal["cloth", "pour", "arm"] = Field(
-        "cloth", description="cloth and pour have a camera and drive /clock. arm has neither, and follows ROS time."
+        "cloth", description="A cloth, an arm that holds a source over a cup, or an arm at home."
     )
+    camera: bool = Field(True, description="Render the cloth or the cup, and drive /clock. Else follow ROS time.")
     seed: int = Field(0, ge=0, description="Chooses the cloth or cup, the scene and the noise.")
     sim_robot: str = Field("fr3", description="The arm's profile: fr3, panda, gen3 or a YAML file.")
     cell: str = Field(SIM, description="The cell file.")
     source: str = Field(SIM, description="The file that describes the vessel in the hand.")
     start_fill: float = Field(0.0, ge=0, le=1, description="How full the cup is at first.")
+    object_width: float = Field(0.0, ge=0, description="Of an object between the fingers; 0 for none.")
     truth_log: str = Field("", description="A file to which each frame's true state is appended, as JSON lines.")
 
 
@@ -41,26 +45,21 @@ class Simulator(ManagedNode[Settings]):
     def __init__(self) -> None:
         super().__init__("simulator", Settings)
         self._scene: Scene | None = None
-        self._controller: SimulatedController | None = None
+        self._robot: SimulatedRobot | None = None
         self._time = 0
 
     def load(self) -> None:
         settings = self.settings
-        self._scene = self._controller = None
+        self._scene = self._robot = None
         self.get_logger().info(f"preparing the {settings.scene} scene; the first time takes up to a minute")
         with ExitStack() as opened:
             if settings.scene == "cloth":
                 self._scene = ClothView(settings.seed)
             else:
-                setup = PourSetup.load(settings.sim_robot, settings.cell, settings.source)
-                if settings.scene == "pour":
-                    self._scene = view = PourView(setup, settings.seed, settings.start_fill)
-                    self._arm = view.scene.arm
-                else:
-                    self._arm = placed_arm(setup, np.random.default_rng(settings.seed))
+                self._arm = self._make_arm()
                 self._arm.time = self._time / NANOSECONDS
-                self._controller = SimulatedController(self, setup.arm.profile, self._arm)
-                opened.callback(self._controller.close)
+                self._robot = SimulatedRobot(self, self._arm, settings.object_width)
+                opened.callback(self._robot.close)
             if self._scene is not None:
                 opened.callback(self._scene.close)
                 camera = SimulatedCamera(self, self._scene.vertical_fov, self._scene.frame_rate)
@@ -71,6 +70,17 @@ class Simulator(ManagedNode[Settings]):
             self._truth = opened.enter_context(log.open("a", buffering=1)) if settings.truth_log else None
             self._opened = opened.pop_all()
 
+    def _make_arm(self) -> SimulatedArm:
+        settings, rng = self.settings, np.random.default_rng(self.settings.seed)
+        if settings.scene == "arm":
+            arm = load_arm(settings.sim_robot)
+            return SimulatedArm(arm, np.array(arm.profile.home), rng)
+        setup = PourSetup.load(settings.sim_robot, settings.cell, settings.source)
+        if not settings.camera:
+            return placed_arm(setup, rng)
+        self._scene = view = PourView(setup, settings.seed, settings.start_fill)
+        return view.scene.arm
+
     def start(self) -> None:
         self._ticked = time.monotonic()
         self._timer = self.every(_PERIOD, self._tick)
@@ -78,8 +88,8 @@ class Simulator(ManagedNode[Settings]):
 
     def stop(self) -> None:
         self.destroy_timer(self._timer)
-        if self._controller is not None:
-            self._controller.halt()
+        if self._robot is not None:
+            self._robot.controller.halt()
 
     def unload(self) -> None:
         self._opened.close()
@@ -90,8 +100,8 @@ class Simulator(ManagedNode[Settings]):
             self._arm.advance(self._time / NANOSECONDS - self._arm.time)
         else:
             self._advance(self._scene)
-        if self._controller is not None:
-            self._controller.publish(time_message(self._time))
+        if self._robot is not None:
+            self._robot.publish(time_message(self._time))
 
     def _advance(self, scene: Scene) -> None:
         last, self._ticked = self._ticked, time.monotonic()

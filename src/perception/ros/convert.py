@@ -3,14 +3,19 @@
 import array
 import math
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from numpy.typing import NDArray
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from perception_core.camera.region import Box
+
+if TYPE_CHECKING:  # It brings SciPy, which camera nodes do not need.
+    from perception_core.arm.trajectory import Trajectory
 
 NANOSECONDS = 10**9
 
@@ -45,6 +50,16 @@ def time_message(nanoseconds: int) -> Time:
 def duration_message(seconds: float) -> Duration:
     whole, rest = divmod(round(seconds * NANOSECONDS), NANOSECONDS)
     return Duration(sec=whole, nanosec=rest)
+
+
+def trajectory_message(trajectory: "Trajectory", names: Sequence[str]) -> JointTrajectory:
+    """Stamped zero, which means "start now" whatever the controller's clock says."""
+    columns = (trajectory.times, trajectory.positions, trajectory.velocities, trajectory.accelerations)
+    points = [
+        JointTrajectoryPoint(positions=q, velocities=dq, accelerations=ddq, time_from_start=duration_message(seconds))
+        for seconds, q, dq, ddq in zip(*(column[1:].tolist() for column in columns), strict=True)
+    ]
+    return JointTrajectory(joint_names=list(names), points=points)
 
 
 def or_nan(value: float | None) -> float:

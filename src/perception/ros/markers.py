@@ -2,24 +2,59 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from geometry_msgs.msg import Point, Quaternion, Vector3
 from scipy.spatial.transform import Rotation
 from std_msgs.msg import ColorRGBA
-from visualization_msgs.msg import Marker
+from visualization_msgs.msg import Marker, MarkerArray
 
-from perception_core.geometry import Floats
+from perception_core.arm.collision.model import CollisionModel
+from perception_core.arm.collision.shapes import Shape
+from perception_core.geometry import Floats, transform
+
+_COLOURS = {
+    "workspace": (0, 1, 0, 0.05),
+    "obstacles": (0.6, 0.6, 0.6, 1),
+    "keep_out": (1, 0, 0, 0.25),
+    "targets": (1, 1, 1, 1),
+    "arm": (1, 0.6, 0, 1),
+    "tool": (0.3, 0.3, 0.3, 1),
+    "held": (0.2, 0.5, 1, 0.7),
+}
 
 
-def shape(name: str, kind: int, frame: str, pose: Floats, size: Sequence[float], rgba: Sequence[float]) -> Marker:
-    marker = Marker(ns=name, type=kind, scale=Vector3(**_named("xyz", size)), color=ColorRGBA(**_named("rgba", rgba)))
-    marker.header.frame_id = frame
+def cell_markers(model: CollisionModel, positions: Floats) -> MarkerArray:
+    """The cell, and the arm in it with its tool and what it holds."""
+    cell, frames = model.cell, model.arm.chain.frames(positions)
+    low, high = np.array([cell.workspace.min, cell.workspace.max])
+    links = _marker("arm", Marker.LINE_STRIP, np.eye(4), (0.05, 0, 0))
+    links.points = [Point(**_named("xyz", point)) for point in (np.zeros(3), *frames[:, :3, 3])]
+    markers = [
+        Marker(action=Marker.DELETEALL),
+        links,
+        _marker("workspace", Marker.CUBE, transform((low + high) / 2), high - low),
+        *(_marker("targets", Marker.ARROW, pose.matrix(), (0.06, 0.008, 0.008)) for pose in cell.targets.values()),
+        *(_shape("obstacles", shape, np.eye(4)) for shape in cell.obstacles.values()),
+        *(_shape("keep_out", shape, np.eye(4)) for shape in cell.keep_out.values()),
+        *(_shape("tool", shape, frames[-1]) for shape in cell.tool.shapes),
+        *(_shape("held", shape, frames[-1]) for shape in model.held),
+    ]
+    for number, marker in enumerate(markers):
+        marker.id, marker.header.frame_id = number, model.arm.profile.base_link
+    return MarkerArray(markers=markers)
+
+
+def _shape(group: str, shape: Shape, base_T_parent: Floats) -> Marker:
+    kind = Marker.SPHERE if shape.sphere else Marker.CYLINDER if shape.cylinder else Marker.CUBE
+    return _marker(group, kind, base_T_parent @ shape.matrix(), 2 * (shape.half_size + (shape.sphere or 0)))
+
+
+def _marker(group: str, kind: int, pose: Floats, size: Sequence[float] | Floats) -> Marker:
+    marker = Marker(ns=group, type=kind, scale=Vector3(**_named("xyz", size)))
+    marker.color = ColorRGBA(**_named("rgba", _COLOURS[group]))
     marker.pose.position = Point(**_named("xyz", pose[:3, 3]))
     marker.pose.orientation = Quaternion(**_named("xyzw", Rotation.from_matrix(pose[:3, :3]).as_quat()))
     return marker
-
-
-def points(positions: Floats) -> list[Point]:
-    return [Point(**_named("xyz", position)) for position in positions]
 
 
 def _named(names: str, values: Sequence[float] | Floats) -> dict[str, float]:

@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
@@ -25,6 +26,7 @@ from perception_core.errors import PerceptionError
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 _DIAGNOSTICS_PERIOD = 0.5
+_WAIT_PERIOD = 0.02
 
 
 @dataclass(frozen=True)
@@ -97,6 +99,18 @@ class ManagedNode(LifecycleNode, Generic[Own]):
         """Resume the coroutine that awaits `future` now, not when the executor next happens to wake."""
         future.set_result(result)
         self.executor.wake()
+
+    async def until(self, condition: Callable[[], bool], seconds: float) -> bool:
+        """Wait without blocking the node, and return whether the condition came true in time."""
+        deadline, woken = time.monotonic() + seconds, Future()
+        timer = self.every(_WAIT_PERIOD, lambda: None if woken.done() else self.resolve(woken))
+        try:
+            while not (met := condition()) and time.monotonic() < deadline:
+                await woken
+                woken = Future()
+        finally:
+            self.destroy_timer(timer)
+        return met
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._loaded = self._attempt(self.load)

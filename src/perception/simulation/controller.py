@@ -1,21 +1,15 @@
-"""A simulated arm's FollowJointTrajectory server and joint states, under the profile's names."""
+"""A simulated arm's FollowJointTrajectory server."""
 
 from typing import Any
 
 import numpy as np
-from builtin_interfaces.msg import Time
 from control_msgs.action import FollowJointTrajectory
-from rclpy.action import ActionServer, CancelResponse, GoalResponse
-from rclpy.action.server import ServerGoalHandle
-from rclpy.task import Future
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory
 
-from perception.ros.arm_client import driver_name
 from perception.ros.convert import to_seconds
 from perception.ros.node import ManagedNode
-from perception_core.arm.profile import ArmProfile
+from perception.simulation.server import DriverAction
 from perception_core.errors import InputError
 from perception_core.geometry import Floats
 from perception_sim.arm import SimulatedArm
@@ -25,80 +19,41 @@ _FEEDBACK_PERIOD = 0.05
 
 
 class SimulatedController:
-    def __init__(self, node: ManagedNode[Any], profile: ArmProfile, arm: SimulatedArm) -> None:
-        self._node, self._arm = node, arm
-        self._states = node.create_publisher(JointState, driver_name(profile.joint_states_topic, True), 10)
-        self._server = ActionServer(
-            node,
-            FollowJointTrajectory,
-            driver_name(profile.trajectory_action, True),
-            self._execute,
-            goal_callback=self._judge,
-            cancel_callback=lambda _: CancelResponse.ACCEPT,
+    def __init__(self, node: ManagedNode[Any], arm: SimulatedArm) -> None:
+        self._arm, self._active, self._reported = arm, True, 0.0
+        replaced = _Result(error_code=_Result.INVALID_GOAL, error_string="a newer goal replaced this one")
+        self._action = DriverAction(
+            node, FollowJointTrajectory, arm.arm.profile.trajectory_action, self._begin, replaced
         )
-        self._goal: tuple[ServerGoalHandle, Future] | None = None
-        self._reported = 0.0
+        self.close = self._action.close
 
-    def close(self) -> None:
-        self._server.destroy()
-        self._node.destroy_publisher(self._states)
-
-    def publish(self, stamp: Time) -> None:
-        joints, names = self._arm.joints(), list(self._arm.chain.names)
-        state = JointState(header=Header(stamp=stamp), name=names)
-        state.position, state.velocity = joints.positions.tolist(), joints.velocities.tolist()
-        self._states.publish(state)
-        if self._goal is None:
+    def update(self, state: JointState) -> None:
+        if (handle := self._action.handle) is None:
             return
-        handle = self._goal[0]
         if handle.is_cancel_requested:
-            self.halt()
-        elif not self._arm.running():
-            self._end(_Result(error_code=_Result.SUCCESSFUL, error_string="Goal successfully reached!"))
+            self._arm.hold()
+        if not self._arm.running():
+            # No tolerance is checked, so a stopped arm succeeds too. A cancelled goal has this error code as well.
+            self._action.end(_Result(error_code=_Result.SUCCESSFUL), succeeded=True)
         elif abs(self._arm.time - self._reported) > _FEEDBACK_PERIOD:
             self._reported = self._arm.time
-            feedback = FollowJointTrajectory.Feedback(header=state.header, joint_names=names)
+            feedback = FollowJointTrajectory.Feedback(header=state.header, joint_names=state.name)
             feedback.actual.positions, feedback.actual.velocities = state.position, state.velocity
             feedback.desired.positions = self._arm.true_positions.tolist()
             handle.publish_feedback(feedback)
 
+    def switch(self, active: bool) -> None:
+        self._active = active
+        self.halt()
+
     def halt(self) -> None:
-        """Hold where the arm is. The real controller gives a cancelled goal error code 0."""
         self._arm.hold()
-        if self._goal is not None:
-            self._end(_Result(error_code=_Result.SUCCESSFUL if self._goal[0].is_cancel_requested else -1))
+        self._action.end(_Result(error_code=_Result.INVALID_GOAL, error_string="the controller stopped"), False)
 
-    def _judge(self, goal: FollowJointTrajectory.Goal) -> GoalResponse:
-        try:
-            if not self._node.active:
-                raise InputError("the controller is not active")
-            self._arm.validate(*self._columns(goal.trajectory))
-        except InputError as error:
-            self._node.get_logger().error(f"goal rejected: {error}")
-            return GoalResponse.REJECT
-        return GoalResponse.ACCEPT
-
-    async def _execute(self, handle: ServerGoalHandle) -> FollowJointTrajectory.Result:
-        self._end(_Result(error_code=_Result.INVALID_GOAL, error_string="Current goal preempted by a new goal."))
-        try:
-            self._arm.follow(*self._columns(handle.request.trajectory))
-        except InputError as error:  # Its end passed after it was accepted.
-            result = _Result(error_code=_Result.OLD_HEADER_TIMESTAMP, error_string=str(error))
-        else:
-            self._goal = (handle, Future())
-            result = await self._goal[1]
-        if handle.is_cancel_requested:
-            handle.canceled()
-        elif result.error_code == _Result.SUCCESSFUL:
-            handle.succeed()
-        else:
-            handle.abort()
-        return result
-
-    def _end(self, result: FollowJointTrajectory.Result) -> None:
-        if self._goal is not None:
-            self._node.resolve(self._goal[1], result)
-            self._goal = None
+    def _begin(self, goal: FollowJointTrajectory.Goal) -> None:
+        if not self._active:
+            raise InputError("the controller is not active")
+        self._arm.follow(*self._columns(goal.trajectory))
 
     def _columns(self, trajectory: JointTrajectory) -> tuple[Floats, list[Floats]]:
         """Times from now, and whichever of positions, velocities and accelerations are given, in the chain's order."""

@@ -2,8 +2,9 @@
 
 from typing import Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
+from perception_core.arm.collision.shapes import Shape
 from perception_core.catalogue import find_profile
 from perception_core.config import ConfigFile, Point, Pose, Strict, load_config
 from perception_core.errors import InputError
@@ -21,11 +22,20 @@ class Bounds(Strict):
         return self
 
 
+class Tool(Pose):
+    """In the flange's frame: the pose of its working point, and its shape. A bare flange has `shapes: []`."""
+
+    shapes: list[Shape]
+
+
 class Cell(ConfigFile):
     table_height: float
     workspace: Bounds
-    """The arm's joints, its flange and what it holds stay in this box."""
-    targets: dict[str, Pose] = {}
+    """The whole arm, its tool and what it holds stay in this box."""
+    tool: Tool
+    obstacles: dict[str, Shape] = Field(default_factory=dict)
+    keep_out: dict[str, Shape] = Field(default_factory=dict)
+    targets: dict[str, Pose] = Field(default_factory=dict)
 
     def target(self, name: str) -> Floats:
         if name not in self.targets:

@@ -1,17 +1,19 @@
-"""A serial arm's kinematics, read from a URDF."""
+"""A serial arm's kinematics."""
 
+import math
 from dataclasses import dataclass
-from xml.etree import ElementTree
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
+from numpy.typing import ArrayLike, NDArray
 
+from perception_core.arm.compiled import helper, kernel
+from perception_core.arm.vectors import column, cross, minus
 from perception_core.errors import InputError
-from perception_core.geometry import Floats, inverse, transform, wrap_angle
+from perception_core.geometry import Floats, wrap_angle
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chain:
     """n joints from a base to a tip. Each joint turns about, or slides along, the z axis of its own frame."""
 
@@ -19,12 +21,14 @@ class Chain:
     offsets: Floats
     """(n + 1, 4, 4): each joint's frame in the one before it at zero position, and last the tip's."""
     sliding: NDArray[np.bool_]
+    links: dict[str, tuple[int, Floats]]
+    """For each link: the joint that carries it (-1 for none), and its pose in that joint's frame."""
     lower: Floats
     """Minus infinity for a continuous joint."""
     upper: Floats
     max_velocity: Floats
 
-    @property
+    @cached_property
     def continuous(self) -> NDArray[np.bool_]:
         return np.isinf(self.lower)
 
@@ -32,98 +36,72 @@ class Chain:
         """`goal - start`, the short way round for continuous joints."""
         return np.where(self.continuous, wrap_angle(goal - start), goal - start)
 
-    def frames(self, positions: Floats) -> Floats:
-        """For positions (..., n): every joint's frame and last the tip's, in the base frame, (..., n + 1, 4, 4)."""
-        angles = np.where(self.sliding, 0.0, positions)
-        frames = np.tile(np.eye(4), (*positions.shape[:-1], len(self.offsets), 1, 1))
-        frames[..., :-1, 0, 0] = frames[..., :-1, 1, 1] = np.cos(angles)
-        frames[..., :-1, 1, 0] = np.sin(angles)
-        frames[..., :-1, 0, 1] = -np.sin(angles)
-        frames[..., :-1, 2, 3] = positions - angles
-        frames = self.offsets @ frames
-        for joint in range(1, len(self.offsets)):
-            frames[..., joint, :, :] = frames[..., joint - 1, :, :] @ frames[..., joint, :, :]
-        return frames
+    def checked(self, positions: ArrayLike) -> Floats:
+        """As kernels need them. They do not check an array's bounds."""
+        positions = np.ascontiguousarray(positions, float)
+        if positions.shape[-1] != len(self.names):
+            raise InputError(f"give one position for each of {', '.join(self.names)}, not {positions.shape[-1]}")
+        return positions
 
-    def tip(self, positions: Floats) -> Floats:
+    def frames(self, positions: ArrayLike) -> Floats:
+        """For positions (..., n): every joint's frame and last the tip's, in the base frame, (..., n + 1, 4, 4)."""
+        positions = self.checked(positions)
+        frames = _all_frames(self.offsets, self.sliding, positions.reshape(-1, len(self.names)))
+        return frames.reshape(*positions.shape[:-1], *self.offsets.shape)
+
+    def tip(self, positions: ArrayLike) -> Floats:
         return self.frames(positions)[..., -1, :, :]
 
-    def jacobian(self, positions: Floats) -> Floats:
+    def jacobian(self, positions: ArrayLike) -> Floats:
         """(6, n): the tip's linear velocity, then its angular velocity, both along the base's axes."""
-        frames = self.frames(positions)
-        axes, sliding = frames[:-1, :3, 2], self.sliding[:, None]
-        swept = np.cross(axes, frames[-1, :3, 3] - frames[:-1, :3, 3])
-        return np.hstack([np.where(sliding, axes, swept), np.where(sliding, 0.0, axes)]).T
+        return _jacobian(self.frames(self.checked(positions).reshape(len(self.names))), self.sliding).T
 
 
-def parse_urdf(text: str, base: str, tip: str) -> Chain:
-    try:
-        return _chain(_joints_between(ElementTree.fromstring(text), base, tip))
-    except (ElementTree.ParseError, ValueError) as error:
-        raise InputError(f"the URDF is malformed: {error}; expand xacro files first") from error
+@helper
+def place_frames(offsets: Floats, sliding: NDArray[np.bool_], positions: Floats, frames: Floats) -> None:
+    """Fill the upper three rows of each frame."""
+    for joint in range(len(offsets)):
+        turn = slide = 0.0
+        if joint < len(positions):
+            turn, slide = (0.0, positions[joint]) if sliding[joint] else (positions[joint], 0.0)
+        cos, sin, offset = math.cos(turn), math.sin(turn), offsets[joint]
+        for row in range(3):
+            a, b, c, d = 1.0 * (row == 0), 1.0 * (row == 1), 1.0 * (row == 2), 0.0
+            if joint:
+                before = frames[joint - 1, row]
+                a, b, c, d = before[0], before[1], before[2], before[3]
+            x = a * offset[0, 0] + b * offset[1, 0] + c * offset[2, 0]
+            y = a * offset[0, 1] + b * offset[1, 1] + c * offset[2, 1]
+            z = a * offset[0, 2] + b * offset[1, 2] + c * offset[2, 2]
+            frames[joint, row, 0] = cos * x + sin * y
+            frames[joint, row, 1] = cos * y - sin * x
+            frames[joint, row, 2] = z
+            frames[joint, row, 3] = a * offset[0, 3] + b * offset[1, 3] + c * offset[2, 3] + d + slide * z
 
 
-def _joints_between(robot: ElementTree.Element, base: str, tip: str) -> list[ElementTree.Element]:
-    links = [link.get("name", "") for link in robot.findall("link")]
-    for name in (base, tip):
-        if name not in links:
-            raise InputError(f"the URDF has no link {name!r}; it has {', '.join(links)}")
-    by_child = {_attribute(joint, "child", "link"): joint for joint in robot.findall("joint")}
-    joints, link = [], tip
-    while link != base:
-        if link not in by_child:
-            raise InputError(f"in the URDF, {tip!r} does not descend from {base!r}")
-        joints.append(by_child.pop(link))
-        link = _attribute(joints[-1], "parent", "link")
-    return joints[::-1]
+@helper
+def place_twists(frames: Floats, sliding: NDArray[np.bool_], twists: Floats) -> None:
+    """For each joint at unit speed: the velocity that it gives the tip's origin, then the angular velocity."""
+    for joint in range(len(twists)):
+        axis = column(frames[joint], 2)
+        swept = cross(axis, minus(column(frames[-1], 3), column(frames[joint], 3)))
+        for row in range(3):
+            twists[joint, row] = axis[row] if sliding[joint] else swept[row]
+            twists[joint, row + 3] = 0.0 if sliding[joint] else axis[row]
 
 
-def _chain(joints: list[ElementTree.Element]) -> Chain:
-    names, offsets, sliding, limits = [], [], [], []
-    offset = np.eye(4)
-    for joint in joints:
-        name, kind = joint.get("name", ""), joint.get("type")
-        turn = Rotation.from_euler("xyz", _numbers(joint, "origin", "rpy", "0 0 0"))
-        offset = offset @ transform(_numbers(joint, "origin", "xyz", "0 0 0"), turn)
-        if kind == "fixed":
-            continue
-        if kind not in ("revolute", "continuous", "prismatic") or joint.find("mimic") is not None:
-            raise InputError(f"joint {name!r} must be revolute, continuous, prismatic or fixed, and mimic no other")
-        joint_T_axis = _frame_along(_numbers(joint, "axis", "xyz", "1 0 0"))
-        names.append(name)
-        offsets.append(offset @ joint_T_axis)
-        offset = inverse(joint_T_axis)
-        sliding.append(kind == "prismatic")
-        lower, upper = (float(_attribute(joint, "limit", side, "0")) for side in ("lower", "upper"))
-        if kind == "continuous":
-            lower, upper = -np.inf, np.inf
-        velocity = float(_attribute(joint, "limit", "velocity", "0"))
-        if not (lower < upper and 0 < velocity < np.inf):
-            raise InputError(f"joint {name!r} needs a <limit> with a positive velocity, and lower below upper")
-        limits.append((lower, upper, velocity))
-    if not names:
-        raise InputError("the URDF has no moving joint between the base and the tip")
-    return Chain(tuple(names), np.array([*offsets, offset]), np.array(sliding), *np.array(limits).T.copy())
+@kernel
+def _all_frames(offsets: Floats, sliding: NDArray[np.bool_], positions: Floats) -> Floats:
+    frames = np.zeros((len(positions), len(offsets), 4, 4))
+    for sample in range(len(positions)):
+        place_frames(offsets, sliding, positions[sample], frames[sample])
+        for joint in range(len(offsets)):
+            frames[sample, joint, 3, 3] = 1
+    return frames
 
 
-def _frame_along(axis: Floats) -> Floats:
-    if not axis.any():
-        raise ValueError("a joint's axis is zero")
-    z = axis / np.linalg.norm(axis)
-    y = np.cross(z, (1, 0, 0) if abs(z[0]) < 0.9 else (0, 1, 0))
-    y /= np.linalg.norm(y)
-    frame = np.eye(4)
-    frame[:3, :3] = np.column_stack([np.cross(y, z), y, z])
-    return frame
-
-
-def _attribute(joint: ElementTree.Element, tag: str, name: str, default: str = "") -> str:
-    element = joint.find(tag)
-    return default if element is None else element.get(name, default)
-
-
-def _numbers(joint: ElementTree.Element, tag: str, name: str, default: str) -> Floats:
-    values = np.array(_attribute(joint, tag, name, default).split(), float)
-    if values.shape != (3,) or not np.isfinite(values).all():
-        raise ValueError(f"{tag} {name} of joint {joint.get('name')!r} must be three numbers")
-    return values
+@kernel
+def _jacobian(frames: Floats, sliding: NDArray[np.bool_]) -> Floats:
+    twists = np.empty((len(sliding), 6))
+    place_twists(frames, sliding, twists)
+    return twists

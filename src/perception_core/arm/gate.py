@@ -1,10 +1,10 @@
 """The safety gate. Every trajectory passes it on its way to a driver, under either runner."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perception_core.arm.cell import Cell
+from perception_core.arm.collision.model import CollisionModel
 from perception_core.arm.profile import Arm
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.geometry import Floats
@@ -12,7 +12,7 @@ from perception_core.outcome import Code, SkillError
 
 _SAMPLE_PERIOD = 0.005
 _SAMPLES_PER_PIECE = 9
-_LONGEST_DURATION = 120.0
+_LONGEST_DURATION = 300.0
 _ROUNDING_RESIDUE = 1e-5
 _LARGEST_START_GAP = 0.05
 # A quintic that covers distance d in time t, from rest to rest, peaks at this many times d / t^2.
@@ -21,10 +21,11 @@ _QUINTIC_PEAK = 5.7735
 
 @dataclass(frozen=True)
 class SafetyGate:
-    arm: Arm
-    cell: Cell
-    held_points: Floats = field(default_factory=lambda: np.empty((0, 3)))
-    """Points that enclose what the arm holds, in the flange's frame."""
+    model: CollisionModel
+
+    @property
+    def arm(self) -> Arm:
+        return self.model.arm
 
     def admit(self, trajectory: Trajectory, measured: Joints, now: float) -> Trajectory:
         """Return the trajectory to send, or raise SkillError. The curve between the points is checked too."""
@@ -37,7 +38,11 @@ class SafetyGate:
         self._refuse_excess(np.maximum(chain.lower - positions, positions - chain.upper), "range")
         for order, quantity in enumerate(("velocity", "acceleration", "jerk"), 1):
             self._refuse_excess(np.abs(spline(times, order)) - self.arm.limits[order - 1], f"{quantity} limit")
-        self._check_workspace(positions)
+        velocities = spline(times, 1)
+        self._refuse_excess(np.abs(velocities) - self.arm.top_speed(positions, velocities), "speed limit near its stop")
+        distance, part, other = self.model.clearance(positions, within=0.001)
+        if distance < 0:
+            raise _unsafe(f"{part} would overlap {other} by {-1000 * distance:.1f} mm")
         return trajectory
 
     def _well_formed(self, trajectory: Trajectory) -> Trajectory:
@@ -69,17 +74,6 @@ class SafetyGate:
         worst = excess.max(axis=0)
         if worst[joint := int(worst.argmax())] > 0:
             raise _unsafe(f"{self.arm.chain.names[joint]} would pass its {limit} by {worst[joint]:.3g}")
-
-    def _check_workspace(self, positions: Floats) -> None:
-        frames = self.arm.chain.frames(positions)
-        held = self.held_points @ frames[:, -1, :3, :3].swapaxes(1, 2) + frames[:, -1, None, :3, 3]
-        points = np.concatenate([frames[..., :3, 3], held], axis=1).reshape(-1, 3)
-        lowest, highest = points.min(axis=0), points.max(axis=0)
-        if (depth := self.cell.table_height - lowest[2]) > 0:
-            raise _unsafe(f"it would go {1000 * depth:.0f} mm below the table")
-        outside = np.maximum(self.cell.workspace.min - lowest, highest - self.cell.workspace.max)
-        if outside.max() > 0:
-            raise _unsafe(f"it would leave the workspace by {1000 * outside.max():.0f} mm in {'xyz'[outside.argmax()]}")
 
 
 def _unsafe(reason: str) -> SkillError:

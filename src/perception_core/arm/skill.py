@@ -6,9 +6,11 @@ succeeds and raises SkillError when it does not. It never waits, and never talks
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+from perception_core.arm.gripper import Grip
 from perception_core.arm.trajectory import Joints, Trajectory
+from perception_core.geometry import Floats
 
 Percept = TypeVar("Percept")
 Feedback = TypeVar("Feedback")
@@ -19,10 +21,14 @@ class Observation(Generic[Percept]):
     time: float
     joints: Joints
     moving: bool
-    """True from a trajectory being yielded until the measured joints have arrived at its end."""
+    """True from a trajectory or grip being yielded until the measured joints or fingers have arrived."""
     percept: Percept | None
     """The newest, which may be the same as at the last tick."""
     cancelled: bool
+    wrench: Floats | None = None
+    """The force, then the torque, that the surroundings put on the arm, along the base's axes. None when unknown."""
+    computed: Any = None
+    """What the last step's `compute` returned."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,11 @@ class Step(Generic[Feedback]):
     """Replaces the running motion. None leaves it running."""
     rehearsal: bool = False
     """Pass the trajectory through the gate but do not send it. Under `plan_only` it is the plan."""
+    runs_out: bool = False
+    """The trajectory's end is safer than any point before it, so a failure lets it finish instead of halting."""
+    grip: Grip | None = None
+    compute: Callable[[], Any] | None = None
+    """Slow work, such as planning. The arm stays supervised, and the skill resumes when it is done."""
 
 
 Steps = Generator[Step[Feedback], Observation[Percept], str]

@@ -1,31 +1,20 @@
 """One run of a skill, through the safety gate. Both runners are thin loops around this."""
 
-from dataclasses import dataclass
-from typing import Generic, Protocol
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, replace
+from typing import Any, Generic
 
 import numpy as np
 
+from perception_core.arm.driver import Driver
 from perception_core.arm.gate import SafetyGate
-from perception_core.arm.skill import Feedback, Observation, Percept, Skill, Steps
+from perception_core.arm.skill import Feedback, Observation, Percept, Skill, Step, Steps
+from perception_core.arm.tracking import GripTracker, MotionTracker
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.outcome import Code, SkillError
 
 MAX_JOINT_AGE = 0.3
-_ARRIVAL_TOLERANCE = 0.02
-_ARRIVAL_GRACE = 2.0
 _REST_SPEED = 0.05
-
-
-class Driver(Protocol):
-    """An arm, real or simulated."""
-
-    def joints(self) -> Joints:
-        """The newest measurement. Raises SkillError if there is none."""
-
-    def running(self) -> bool:
-        """Whether the last trajectory sent is still under way. Raises SkillError if the driver refused or failed it."""
-
-    def send(self, trajectory: Trajectory) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -35,45 +24,91 @@ class Outcome:
 
 
 class Supervisor(Generic[Percept, Feedback]):
-    """On a fault it sends nothing more. The last trajectory, which the gate made sure ends at rest, runs out."""
+    """A skill that ends while the arm moves has it halted. A driver's fault in mid-skill trips the latch too."""
 
-    def __init__(self, skill: Skill[Percept, Feedback], gate: SafetyGate, driver: Driver, plan_only: bool) -> None:
+    def __init__(
+        self, skill: Skill[Percept, Feedback], gate: SafetyGate, driver: Driver, plan_only: bool = False
+    ) -> None:
         self._skill, self._gate, self._driver, self._plan_only = skill, gate, driver, plan_only
         self._steps: Steps[Feedback, Percept] | None = None
-        self._destination: Trajectory | None = None
-        self._due = 0.0
+        self._under_way: MotionTracker | GripTracker | None = None
+        self._runs_out = self._has_moved = False
+        self._computing: Future[Any] | None = None
         self.feedback: Feedback | None = None
         self.plan: Trajectory | None = None
 
-    def tick(self, now: float, percept: Percept | None, cancelled: bool) -> Outcome | None:
-        """Advance the skill by one step. Returns None until it has ended."""
+    def tick(
+        self, now: float, percept: Percept | None, cancelled: bool, worker: Executor | None = None
+    ) -> Outcome | None:
+        """Advance the skill by one step. Returns None until it has ended. With no `worker`, slow work runs here."""
         try:
-            return self._advance(now, percept, cancelled)
+            outcome = self._advance(now, percept, cancelled, worker)
         except StopIteration as finished:
-            return Outcome(Code.SUCCESS, finished.value)
+            outcome = Outcome(Code.SUCCESS, finished.value)
         except SkillError as error:
-            return Outcome(error.code, str(error))
+            outcome = Outcome(error.code, str(error))
+        except BaseException:
+            self._end()
+            raise
+        if outcome is not None:
+            self._end()
+            # A driver that tells nothing of an emergency stop shows it only like this.
+            if self._has_moved and outcome.code in (Code.ARM_FAULT, Code.JOINTS_STALE):
+                self._driver.latch.trip(outcome.message)
+        return outcome
 
-    def _advance(self, now: float, percept: Percept | None, cancelled: bool) -> Outcome | None:
+    def _end(self) -> None:
+        if self._under_way is not None and not self._runs_out:
+            self._driver.halt()
+
+    def _advance(self, now: float, percept: Percept | None, cancelled: bool, worker: Executor | None) -> Outcome | None:
+        if reason := self._driver.latch.reason:
+            raise SkillError(Code.ARM_STOPPED, f"{reason}; make the cell safe, then reset the arm")
         joints = self._trusted_joints(now)
-        observation = Observation(now, joints, self._moving(now, joints), percept, cancelled)
-        if self._steps is None:
-            if np.abs(joints.velocities).max() > _REST_SPEED:
-                raise SkillError(Code.BUSY, "the arm is moving; wait until it rests")
-            self._steps = self._skill(observation)
-            step = next(self._steps)
-        else:
-            step = self._steps.send(observation)
+        if self._under_way is not None and self._under_way.arrived(now, joints, self._driver):
+            self._under_way = None
+        seen = Observation(now, joints, self._under_way is not None, percept, cancelled, self._driver.wrench())
+        if self._computing is not None:
+            if cancelled and not seen.moving:
+                raise SkillError(Code.CANCELLED, "cancelled while planning")
+            if not self._computing.done():
+                return None
+            seen, self._computing = replace(seen, computed=self._computing.result()), None
+        step = self._next_step(seen)
         self.feedback = step.feedback
-        if step.trajectory is None:
-            return None
-        trajectory = self._gate.admit(step.trajectory, joints, now)
-        if self._plan_only:
+        if step.compute is not None:
+            self._computing = worker.submit(step.compute) if worker else Future()
+            if worker is None:
+                self._computing.set_result(step.compute())
+        return self._carry_out(step, now, joints)
+
+    def _next_step(self, seen: Observation[Percept]) -> Step[Feedback]:
+        if self._steps is not None:
+            return self._steps.send(seen)
+        if np.abs(seen.joints.velocities).max() > _REST_SPEED:
+            raise SkillError(Code.BUSY, "the arm is moving; wait until it rests")
+        self._steps = self._skill(seen)
+        return next(self._steps)
+
+    def _carry_out(self, step: Step[Feedback], now: float, joints: Joints) -> Outcome | None:
+        arm = self._gate.arm
+        if step.grip is not None:
+            step.grip.check(arm.profile.gripper)
+        trajectory = step.trajectory and self._gate.admit(step.trajectory, joints, now)
+        if self._plan_only and (trajectory or step.grip):
             self.plan = trajectory
             return Outcome(Code.SUCCESS, "the plan passes the safety gate; nothing moved")
-        if not step.rehearsal:
+        if step.rehearsal or not (trajectory or step.grip):
+            return None
+        if isinstance(self._under_way, GripTracker) or (step.grip and (trajectory or self._under_way)):
+            raise SkillError(Code.INTERNAL_ERROR, "a skill must let a grip or a motion end before it starts the other")
+        self._runs_out, self._has_moved = step.runs_out, True
+        if trajectory is not None:
             self._driver.send(trajectory)
-            self._destination, self._due = trajectory, now + trajectory.duration
+            self._under_way = MotionTracker(arm.chain, trajectory, now)
+        elif step.grip is not None and arm.profile.gripper is not None:
+            self._driver.grip(step.grip)
+            self._under_way = GripTracker(arm.profile.gripper, step.grip, now)
         return None
 
     def _trusted_joints(self, now: float) -> Joints:
@@ -85,18 +120,3 @@ class Supervisor(Generic[Percept, Feedback]):
                 Code.JOINTS_STALE, f"the newest joint state is {age:.2f} s old; check the driver and the clocks"
             )
         return joints
-
-    def _moving(self, now: float, joints: Joints) -> bool:
-        """A controller reports success for a blocked arm too, so only the measured joints end a motion."""
-        if self._destination is None:
-            return False
-        chain = self._gate.arm.chain
-        gap = np.abs(chain.difference(self._destination.positions[-1], joints.positions))
-        if not self._driver.running() and gap.max() < _ARRIVAL_TOLERANCE:
-            self._destination = None
-            return False
-        if now > self._due + _ARRIVAL_GRACE:
-            if gap.max() < _ARRIVAL_TOLERANCE:
-                raise SkillError(Code.ARM_FAULT, "the trajectory controller never reported the end of the motion")
-            raise SkillError(Code.ARM_FAULT, f"{chain.names[gap.argmax()]} stopped {gap.max():.3f} short of its goal")
-        return True

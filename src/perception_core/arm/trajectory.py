@@ -43,6 +43,7 @@ def hermite_spline(times: Floats, derivatives: Sequence[Floats]) -> PPoly:
     cubic or quintic.
     """
     orders, powers = range(len(derivatives)), np.arange(2 * len(derivatives))
+    times = np.ascontiguousarray(times, float)
     spans = np.diff(times)[:, None]
     # In a piece's own time, 0 to 1, the conditions at its two ends are the same matrix for every piece.
     at_start = [[math.factorial(order) * (power == order) for power in powers] for order in orders]

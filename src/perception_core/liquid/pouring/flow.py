@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from perception_core.arm.timing import LEAD
 from perception_core.liquid.pouring.source import MAX_TILT, Source
-from perception_core.liquid.pouring.tilt import LEAD, Tilter
+from perception_core.liquid.pouring.tilt import Tilter
 from perception_core.outcome import Code, SkillError
 
 # Turns a rise in fill into a volume. It only sets the loop's gain, which suits cups of a third to twice this.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perception_core.arm.cell import Cell, load_cell
+from perception_core.arm.collision.model import CollisionModel
 from perception_core.arm.gate import SafetyGate
 from perception_core.arm.profile import Arm, load_arm
 from perception_core.arm.skill import Observation, Step, Steps
@@ -47,15 +48,16 @@ class PourSetup:
     source: Source
     max_fill: float = DEFAULT_MAX_FILL
 
+    def __post_init__(self) -> None:
+        self.rim_centre()  # A cell with no cup fails now, not at the first goal.
+
     @classmethod
-    def load(cls, robot: str, cell: str, source: str, max_fill: float = DEFAULT_MAX_FILL) -> "PourSetup":
+    def load(cls, robot: str, cell: str, source: str) -> "PourSetup":
         """From shipped profiles' names, or files."""
-        setup = cls(load_arm(robot), load_cell(cell), load_source(source), max_fill)
-        setup.rim_centre()  # A cell with no cup fails now, not at the first goal.
-        return setup
+        return cls(load_arm(robot), load_cell(cell), load_source(source))
 
     def gate(self) -> SafetyGate:
-        return SafetyGate(self.arm, self.cell, self.source.outline())
+        return SafetyGate(CollisionModel(self.arm, self.cell, [self.source.shape()]))
 
     def rim_centre(self) -> Floats:
         return self.cell.target("cup")[:3, 3]
@@ -149,5 +151,5 @@ class Pour:
         now, fill = self._seen.time, None
         if self._watch.problem(now) is None:
             fill = self._watch.level() if phase in ("looking", "settling") else self._watch.trend(now)[0]
-        self._seen = yield Step(PourProgress(phase, fill, self._tilter.tilt(now)), trajectory)
+        self._seen = yield Step(PourProgress(phase, fill, self._tilter.tilt(now)), trajectory, runs_out=True)
         self._watch.add(self._seen.percept)

@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import Field
 
+from perception_core.arm.collision.shapes import Cylinder, Shape
 from perception_core.catalogue import find_profile
 from perception_core.config import ConfigFile, Pose, load_config
 from perception_core.geometry import Floats
@@ -31,11 +32,11 @@ class Source(ConfigFile):
         depths = self.height + (np.asarray(head)[..., None] - from_lip * np.sin(tilt)) / np.cos(tilt)
         return np.asarray(np.clip(depths, 0, self.height) @ areas)
 
-    def outline(self) -> Floats:
-        """The corners of a box around it, in the flange's frame."""
-        side = self.radius + _WALL
-        corners = [(x - self.radius, y, z, 1) for x in (-side, side) for y in (-side, side) for z in (0, -self.depth)]
-        return np.asarray(corners @ self.lip.matrix().T)[:, :3]
+    def shape(self) -> Shape:
+        """Its outside, in the flange's frame."""
+        x, y, z, _ = self.lip.matrix() @ (-self.radius, 0, -self.depth / 2, 1)
+        cylinder = Cylinder(radius=self.radius + _WALL, length=self.depth)
+        return Shape(position=(x, y, z), orientation=self.lip.orientation, cylinder=cylinder)
 
     @property
     def depth(self) -> float:

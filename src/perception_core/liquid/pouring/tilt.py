@@ -7,22 +7,16 @@ import ruckig
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from perception_core.arm.ik import solve_pose
+from perception_core.arm.cartesian import follow
 from perception_core.arm.profile import Arm
+from perception_core.arm.timing import LEAD, POINT_PERIOD, along, path_limits, time_parameter
 from perception_core.arm.trajectory import Trajectory
-from perception_core.geometry import Floats, inverse, transform
+from perception_core.geometry import Floats, transform
 from perception_core.liquid.pouring.source import MAX_TILT, Source
 from perception_core.outcome import Code, SkillError
 
-LEAD = 0.15
-"""A new command follows the old one for this long, which gives it time to reach the controller."""
-
-_POINT_PERIOD = 0.04
-_PATH_POINTS = 31
-_LIMIT_SHARE = 0.8
-# Gentle enough not to slosh, on an arm that could go faster.
+# Rate and acceleration gentle enough not to slosh, on an arm that could go faster.
 _FASTEST = (0.8, 3.0)
-_TIME_TO_FULL_ACCELERATION = 0.12
 _SLOWEST_USEFUL_RATE = 0.1
 
 
@@ -57,15 +51,23 @@ class Tilter:
     def __init__(self, arm: Arm, source: Source, start: Floats) -> None:
         flange_T_lip = source.lip.matrix()
         base_T_lip = arm.chain.tip(start) @ flange_T_lip
-        tilts, path = np.linspace(0, MAX_TILT, _PATH_POINTS), [start]
-        for tilt in tilts[1:]:
-            sunk = transform((0, 0, source.depth * (np.cos(tilt) - 1)), Rotation.from_euler("y", tilt))
-            try:
-                path.append(solve_pose(arm.chain, base_T_lip @ sunk @ inverse(flange_T_lip), path[-1]))
-            except SkillError as error:
-                raise SkillError(error.code, f"at a tilt of {np.degrees(tilt):.0f} degrees, {error}") from None
-        self._path = CubicSpline(tilts, path)
-        self._limits = _tilt_limits(self._path, arm.limits)
+
+        def lip_pose(share: float) -> Floats:
+            tilt = share * MAX_TILT
+            return base_T_lip @ transform((0, 0, source.depth * (np.cos(tilt) - 1)), Rotation.from_euler("y", tilt))
+
+        try:
+            by_share = follow(arm.chain, lip_pose, start, flange_T_lip)
+        except SkillError as error:
+            raise SkillError(error.code, f"the source cannot be tilted to 90 degrees from here: {error}") from error
+        self._path = CubicSpline(by_share.x * MAX_TILT, by_share(by_share.x))
+        self._limits = path_limits(self._path, arm, _FASTEST)
+        if self.max_rate < _SLOWEST_USEFUL_RATE:
+            raise SkillError(
+                Code.UNREACHABLE,
+                f"the source could tilt back at only {self.max_rate:.2f} rad/s, too slowly to stop a pour; "
+                "start further from a singularity or joint limit, or raise speed_scale",
+            )
         self._profile = TiltProfile(0.0)
         self._before = self._profile
 
@@ -110,32 +112,8 @@ class Tilter:
         return TiltProfile(start, ((piece, seconds), (back, back.duration)))
 
     def _piece(self, state: Floats, goal: float, speed: float) -> ruckig.Trajectory:
-        problem, piece = ruckig.InputParameter(1), ruckig.Trajectory(1)
-        problem.current_position, problem.current_velocity, problem.current_acceleration = state[:, None].tolist()
-        problem.target_position = [goal]
-        problem.max_velocity, problem.max_acceleration, problem.max_jerk = [speed], [self._limits[1]], [self._limits[2]]
-        if (result := ruckig.Ruckig(1).calculate(problem, piece)) != ruckig.Result.Working:
-            raise SkillError(Code.INTERNAL_ERROR, f"the tilt could not be timed: {result}")
-        return piece
+        return time_parameter(state, goal, (speed, *self._limits[1:]))
 
     def _trajectory(self, now: float, state: Floats, profile: TiltProfile) -> Trajectory:
-        times = np.append(0, np.arange(LEAD, profile.end - now + 1.5 * _POINT_PERIOD, _POINT_PERIOD))
-        tilt, rate, acceleration = np.array([state, *(profile.at(now + time) for time in times[1:])]).T[:, :, None]
-        position, slope, curvature = (self._path(tilt[:, 0], order) for order in range(3))
-        return Trajectory(times, position, slope * rate, slope * acceleration + curvature * rate**2)
-
-
-def _tilt_limits(path: CubicSpline, joint_limits: Floats) -> tuple[float, float, float]:
-    """The rate, acceleration and jerk of the tilt that keep every joint within its own limits all along the path."""
-    tilts = np.linspace(0, MAX_TILT, 10 * _PATH_POINTS)
-    slope, curvature = (np.abs(path(tilts, order)).max(axis=0) + 1e-9 for order in (1, 2))
-    velocity, acceleration, jerk = _LIMIT_SHARE * joint_limits
-    rate = min(_FASTEST[0], (velocity / slope).min(), np.sqrt(0.3 * acceleration / curvature).min())
-    if rate < _SLOWEST_USEFUL_RATE:
-        raise SkillError(
-            Code.UNREACHABLE,
-            f"the source could tilt back at only {rate:.2f} rad/s, too slowly to stop a pour; "
-            "start further from a singularity or joint limit, or raise speed_scale",
-        )
-    gain = min(_FASTEST[1], ((acceleration - curvature * rate**2) / slope).min())
-    return float(rate), float(gain), float(min(gain / _TIME_TO_FULL_ACCELERATION, 0.5 * (jerk / slope).min()))
+        times = np.append(0, np.arange(LEAD, profile.end - now + 1.5 * POINT_PERIOD, POINT_PERIOD))
+        return along(self._path, times, np.array([state, *(profile.at(now + time) for time in times[1:])]))

@@ -1,0 +1,1 @@
+"""An arm behind its ROS driver, and the ROS runner of skills."""

@@ -1,0 +1,1 @@
+"""Inverse kinematics as an optimisation over a list of terms."""

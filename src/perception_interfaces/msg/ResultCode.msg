@@ -1,0 +1,40 @@
+# The values of every action's `code`.
+string SUCCESS="SUCCESS"
+# By the client, or because the node was stopped. A pour tilts back first; other motions halt.
+string CANCELLED="CANCELLED"
+string INVALID_GOAL="INVALID_GOAL"
+# The node is not active, the controller is absent, or a second server offers this action.
+string NOT_READY="NOT_READY"
+# Another skill has the arm, in this node or another, or the arm is moving.
+string BUSY="BUSY"
+string TIMEOUT="TIMEOUT"
+string INTERNAL_ERROR="INTERNAL_ERROR"
+# No joint positions meet the goal; the message names the term.
+string UNREACHABLE="UNREACHABLE"
+# The start or goal collides, or no free path was found.
+string NO_PATH="NO_PATH"
+# The safety gate refused a trajectory.
+string UNSAFE_MOTION="UNSAFE_MOTION"
+string JOINTS_STALE="JOINTS_STALE"
+# The controller refused or failed a trajectory, or the joints did not arrive.
+string ARM_FAULT="ARM_FAULT"
+# An emergency stop, a reflex, guiding or an earlier driver fault. It holds until the operator resets the arm.
+string ARM_STOPPED="ARM_STOPPED"
+string GRIP_FAILED="GRIP_FAILED"
+# A guarded motion met more than its force.
+string CONTACT="CONTACT"
+# A guarded motion has no valid wrench.
+string NO_WRENCH="NO_WRENCH"
+
+# Levels are absent or old, or the picture is frozen.
+string CAMERA_LOST="CAMERA_LOST"
+string NO_CUP="NO_CUP"
+string CUP_MOVED="CUP_MOVED"
+# The source is not upright with its lip over the cup.
+string BAD_START_POSE="BAD_START_POSE"
+# The cup held more than the target to begin with.
+string ALREADY_FULLER="ALREADY_FULLER"
+string LEVEL_NOT_RISING="LEVEL_NOT_RISING"
+string SOURCE_EMPTY="SOURCE_EMPTY"
+# The settled level is more than 0.03 from the target.
+string MISSED_TARGET="MISSED_TARGET"

@@ -1,0 +1,6 @@
+# Names, types and order are the wire format of franka_ros2 3.4.
+float64[2] position
+float64[2] desired_position
+float64[2] commanded_position
+float64[2] commanded_velocity
+float64[2] commanded_acceleration
