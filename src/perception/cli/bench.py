@@ -8,7 +8,7 @@ from perception.benchmarks.options import Options
 from perception.cli.output import add_json_option, print_rows
 from perception_core.errors import InputError
 
-BENCHMARKS = ("cloth", "liquid", "pour")
+BENCHMARKS = ("cloth", "liquid", "pour", "ik", "plan")
 
 
 def register(parser: argparse.ArgumentParser) -> None:

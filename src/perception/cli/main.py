@@ -18,6 +18,7 @@ COMMANDS = {
     "bench": "measure accuracy and speed",
 }
 _EXTRAS = dict.fromkeys(("torch", "torchvision", "timm", "onnx", "onnxscript", "safetensors"), "train")
+_EXTRAS |= dict.fromkeys(("coal", "pinocchio", "pydrake", "pytracik"), "bench")
 
 
 class _Parser(argparse.ArgumentParser):
