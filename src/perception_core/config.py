@@ -19,7 +19,7 @@ Positive = Annotated[float, Field(gt=0)]
 class Strict(BaseModel):
     """A mistyped key is an error: ignored, it would leave a limit at its default."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class ConfigFile(Strict):

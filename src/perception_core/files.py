@@ -60,6 +60,12 @@ class _UniqueKeyLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# As in YAML 1.2, yes, no, on and off are text. As booleans they would pass for the numbers 1 and 0.
+_UniqueKeyLoader.add_constructor(
+    "tag:yaml.org,2002:bool", lambda _, node: {"true": True, "false": False}.get(node.value.lower(), node.value)
+)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         content = yaml.load(read_text(path, MAX_YAML_BYTES), _UniqueKeyLoader)
