@@ -183,3 +183,12 @@ def test_the_stream_takes_time_to_fall_and_no_water_is_lost(rim_x, lands_in_cup)
     assert steps * 0.002 == pytest.approx(np.sqrt(2 * 0.2 / 9.81), abs=0.005)
     assert (water.in_cup > 0) == lands_in_cup
     assert water.in_source + water.in_air + water.in_cup + water.spilled == pytest.approx(held)
+
+
+def test_a_camera_that_contradicts_itself_gets_no_second_pour():
+    def misread(sample):
+        return replace(sample, fill=0.95 if trial.supervisor.feedback.phase == "pouring" else sample.fill)
+
+    trial = Trial(0.8, fault=misread)
+    assert trial.run().code == Code.MISSED_TARGET
+    assert trial.scene.fill < 0.3

@@ -31,7 +31,7 @@ class Settings(NodeSettings):
     scene: Literal["cloth", "pour", "arm"] = Field(
         "cloth", description="A cloth, an arm that holds a source over a cup, or an arm at home."
     )
-    camera: bool = Field(True, description="Render the cloth or the cup, and drive /clock. Else follow ROS time.")
+    camera: bool = Field(True, description="In the pour scene: render the cup and drive /clock, or follow ROS time.")
     seed: int = Field(0, ge=0, description="Chooses the cloth or cup, the scene and the noise.")
     sim_robot: str = Field("fr3", description="The arm's profile: fr3, panda, gen3 or a YAML file.")
     cell: str = Field(SIM, description="The cell file.")
@@ -51,8 +51,11 @@ class Simulator(ManagedNode[Settings]):
     def load(self) -> None:
         settings = self.settings
         self._scene = self._robot = None
-        self.get_logger().info(f"preparing the {settings.scene} scene; the first time takes up to a minute")
         with ExitStack() as opened:
+            if settings.scene == "cloth" or (settings.scene == "pour" and settings.camera):
+                # Advertised before the slow part, so that monitors report a wait and not a missing camera.
+                self._camera = opened.enter_context(closing(SimulatedCamera(self)))
+                self.get_logger().info(f"rendering the {settings.scene} scene; a new seed takes up to a minute")
             if settings.scene == "cloth":
                 self._scene = ClothView(settings.seed)
             else:
@@ -62,8 +65,7 @@ class Simulator(ManagedNode[Settings]):
                 opened.callback(self._robot.close)
             if self._scene is not None:
                 opened.callback(self._scene.close)
-                camera = SimulatedCamera(self, self._scene.vertical_fov, self._scene.frame_rate)
-                self._camera = opened.enter_context(closing(camera))
+                self._camera.aim(self._scene.vertical_fov, self._scene.frame_rate)
                 self._clock_publisher = self.create_publisher(Clock, "/clock", 1)
                 opened.callback(self.destroy_publisher, self._clock_publisher)
             log = Path(settings.truth_log).expanduser()

@@ -40,8 +40,9 @@ class ImageInput:
         now = time.monotonic()
         if self._last_arrival is not None and now - self._last_arrival < stale_seconds:
             return None
+        waiting = Health(WARN, f"waiting for the first frame on {self.topic}")
         if self._last_arrival is None and now - self._opened < _DISCOVERY_SECONDS:
-            return Health(WARN, f"waiting for {self.topic}")
+            return waiting
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         if not any(publisher.topic_type in _TYPES for publisher in publishers):
             cause = (
@@ -51,7 +52,7 @@ class ImageInput:
         if self._reliability == "reliable" and not any(map(_is_reliable, publishers)):
             return Health(ERROR, f"QoS mismatch: {self.topic} is best-effort; set the reliability parameter to auto")
         if self._last_arrival is None:
-            return Health(ERROR, f"{self.topic} has a publisher, but no frame has arrived")
+            return waiting
         return Health(ERROR, f"stale frames: {self.topic} has stopped", {"silent_s": round(now - self._last_arrival)})
 
     def _image_topics(self) -> list[str]:

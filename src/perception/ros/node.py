@@ -60,7 +60,7 @@ class ManagedNode(LifecycleNode, Generic[Own]):
         self._steady_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self._own_parameters = Parameters(self, kind, live, lambda: not self._loaded)
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        self.every(_DIAGNOSTICS_PERIOD, self._report)
+        self.reporting = self.every(_DIAGNOSTICS_PERIOD, self._report)
 
     def load(self) -> None:
         """Read files and models."""
@@ -198,6 +198,7 @@ def run_node(make: Callable[[], ManagedNode[Any]]) -> int:
         while not signals:
             executor.spin_once(timeout_sec=0.1)
     finally:
+        node.reporting.cancel()
         node.on_deactivate()
     while node.busy:
         executor.spin_once(timeout_sec=0.1)

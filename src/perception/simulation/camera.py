@@ -21,8 +21,8 @@ _FRAME = "sim_camera_color_optical_frame"
 class SimulatedCamera:
     """A frame is stamped when it is taken and published a camera's latency later."""
 
-    def __init__(self, node: ManagedNode[Any], vertical_fov: float, rate: float) -> None:
-        self._node, self._vertical_fov, self._period = node, vertical_fov, round(NANOSECONDS / rate)
+    def __init__(self, node: ManagedNode[Any]) -> None:
+        self._node = node
         topic = load_camera(SIM).color_topic
         self._images = node.create_publisher(Image, topic, 5)
         self._infos = node.create_publisher(CameraInfo, f"{topic.rpartition('/')[0]}/camera_info", 5)
@@ -32,6 +32,9 @@ class SimulatedCamera:
     def close(self) -> None:
         self._node.destroy_publisher(self._images)
         self._node.destroy_publisher(self._infos)
+
+    def aim(self, vertical_fov: float, rate: float) -> None:
+        self._vertical_fov, self._period = vertical_fov, round(NANOSECONDS / rate)
 
     def due(self, now: int) -> bool:
         return now // self._period != self._last_slot

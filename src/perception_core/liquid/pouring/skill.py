@@ -24,7 +24,7 @@ TOLERANCE = 0.03
 """A pour succeeds when the settled level, as the camera sees it, is this near the target."""
 
 _NEAR_ENOUGH = 0.02
-_MOST_POURS = 2
+_LARGEST_TOP_UP = 0.08
 _LOOK_SECONDS = (0.5, 3.0)
 _SETTLE_SECONDS = 1.0
 _COMMAND_PERIOD = 0.2
@@ -93,9 +93,10 @@ class Pour:
         if (fill := self._watch.level()) > self._target + TOLERANCE:
             raise SkillError(Code.ALREADY_FULLER, f"the cup already holds {fill:.3f}; nothing was poured")
         self._watch.anchor()
-        # A pour that stops short, as the first can in a small cup, is topped up.
-        for _ in range(_MOST_POURS):
-            if (fill := self._watch.level()) > self._target - _NEAR_ENOUGH:
+        # A pour that stops a little short, as it can in a small cup, is topped up once. Far short, the camera
+        # contradicts what it saw a moment before, and more water would be a guess.
+        for largest_shortfall in (np.inf, _LARGEST_TOP_UP):
+            if not _NEAR_ENOUGH < self._target - (fill := self._watch.level()) <= largest_shortfall:
                 break
             try:
                 yield from self._pour(fill)
@@ -150,6 +151,6 @@ class Pour:
     def _step(self, phase: str, trajectory: Trajectory | None = None) -> _Phase:
         now, fill = self._seen.time, None
         if self._watch.problem(now) is None:
-            fill = self._watch.level() if phase in ("looking", "settling") else self._watch.trend(now)[0]
+            fill = self._watch.level() if phase in ("looking", "settling") else min(1.0, self._watch.trend(now)[0])
         self._seen = yield Step(PourProgress(phase, fill, self._tilter.tilt(now)), trajectory, runs_out=True)
         self._watch.add(self._seen.percept)
