@@ -135,11 +135,13 @@ def test_a_failed_build_names_its_log(tiny_package):
 def test_a_sourced_workspace_is_used_only_while_its_definitions_are_current(tmp_path, monkeypatch):
     monkeypatch.setattr("perception.environment.interfaces.cached_build", lambda name, *_: name)
     workspace = {"AMENT_PREFIX_PATH": str(tmp_path)}
-    assert interface_prefixes(workspace) == ["control_msgs", "perception_interfaces"]
+    stand_ins = ["control_msgs", "controller_manager_msgs", "example_interfaces", "franka_msgs"]
+    assert interface_prefixes(workspace) == [*stand_ins, "perception_interfaces"]
 
     shutil.copytree(interfaces_dir(), tmp_path / "share" / "perception_interfaces")
-    (tmp_path / "share" / "control_msgs").mkdir()
-    (tmp_path / "share" / "control_msgs" / "package.xml").touch()
+    for real_package in stand_ins:
+        (tmp_path / "share" / real_package).mkdir()
+        (tmp_path / "share" / real_package / "package.xml").touch()
     assert interface_prefixes(workspace) == []
 
     (tmp_path / "share" / "perception_interfaces" / "action" / "Pour.action").write_text("---\n---\n")

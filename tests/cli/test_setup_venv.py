@@ -97,6 +97,8 @@ def test_a_missing_library_is_installed_by_root_and_named_to_others(setup, monke
 def test_every_requirement_has_a_pin_within_its_range(setup, system_numpy):
     project = setup.tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     pins = setup.choose_pins(system_numpy)
+    if system_numpy:
+        del project["optional-dependencies"]["bench"]  # its peers need NumPy 2
     for group in (project["dependencies"], *project["optional-dependencies"].values()):
         for requirement in map(Requirement, group):
             assert pins[requirement.name] in requirement.specifier
