@@ -68,8 +68,30 @@ def augmented(pixels: Tensor, table: Tensor) -> Batch:
         placed(torch.stack([centre[:, 0], labels[f"{name}_row"]], 1))[:, 1] for name in ("rim", "surface", "bottom")
     ]
     masks = functional.avg_pool2d(planes[:, 3:] * inside, STRIDE)
-    images = (_degraded(planes[:, :3], planes[:, 4:]) * inside).contiguous(memory_format=torch.channels_last)
-    return Batch(images, masks, placed(centre), size / step.abs(), torch.stack(rows, 1), labels)
+    centre_out, size_out, cups = placed(centre), size / step.abs(), planes[:, 4:]
+    images = _degraded(_ringed(planes[:, :3], cups, centre_out, size_out, rows[0]), cups) * inside
+    images = images.contiguous(memory_format=torch.channels_last)
+    return Batch(images, masks, centre_out, size_out, torch.stack(rows, 1), labels)
+
+
+def _ringed(images: Tensor, cups: Tensor, centres: Tensor, sizes: Tensor, rims: Tensor) -> Tensor:
+    """Rings on the wall that are not water: mostly the bands and threads under a rim, at times a seam lower down."""
+    x, y, width, height, rim = (value[:, None, None, None] for value in (*centres.T, *sizes.T, rims))
+    across = (torch.arange(images.shape[3], device=images.device) + 0.5 - x) / (width / 2)
+    down = torch.arange(images.shape[2], device=images.device)[:, None] + 0.5
+    # The rim's front is the lowest point of an ellipse that reaches the top of the box.
+    opening = (rim - y + height / 2).clamp(min=0) / 2 + uniform(images, -0.015, 0.015) * height
+    arc = opening * (1 - across**2).clamp(min=0).sqrt()
+    rings, banded = torch.zeros_like(cups), sometimes(images, 0.4)
+    for lowest, present in ((0.08, banded), (0.15, banded), (0.25, banded), (0.9, 0.5 * sometimes(images, 0.12))):
+        middle, thickness = rim - opening + uniform(images, 0, lowest) * height, uniform(images, 0.003, 0.012) * height
+        front, back = (
+            ((down - middle - side * arc) / thickness).square().clamp(max=20).neg().exp() for side in (1, -1)
+        )
+        uneven = 1 + 0.6 * (across * uniform(images, 1, 7) + uniform(images, 0, 7)).sin()
+        strength = present * sometimes(images, 0.7) * uniform(images, -0.18, 0.3) * uneven
+        rings += strength * (front + uniform(images, 0, 1) * back)
+    return (images + rings * cups).clamp(0, 1)
 
 
 def _degraded(images: Tensor, cups: Tensor) -> Tensor:
