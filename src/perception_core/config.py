@@ -23,7 +23,7 @@ class Strict(BaseModel):
 
 
 class ConfigFile(Strict):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, "1"] = 1
 
 
 class Pose(Strict):

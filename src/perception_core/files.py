@@ -67,8 +67,10 @@ _UniqueKeyLoader.add_constructor(
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    # Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
+    text = read_text(path, MAX_YAML_BYTES).replace("\xa0", " ")
     try:
-        content = yaml.load(read_text(path, MAX_YAML_BYTES), _UniqueKeyLoader)
+        content = yaml.load(text, _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
         raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from error

@@ -25,7 +25,14 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "saved", ["\ufeff" + CELL, CELL.replace("\n", "\r\n"), "---\n\n" + CELL, CELL.replace("0.6,", "6e-1,")]
+    "saved",
+    [
+        "\ufeff" + CELL,
+        CELL.replace("\n", "\r\n"),
+        "---\n\n" + CELL,
+        CELL.replace("0.6,", "6e-1,"),
+        CELL.replace(" ", "\xa0"),
+    ],
 )
 def test_a_cell_reads_the_same_however_it_was_saved(tmp_path, saved):
     (tmp_path / "cell.yaml").write_bytes(saved.encode())
