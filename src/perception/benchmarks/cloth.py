@@ -24,7 +24,7 @@ from perception_sim.appearance import Appearance
 from perception_sim.cloth.camera import ClothCamera
 from perception_sim.cloth.dataset import Stream, random_pictures
 
-TRIALS = 4
+TRIALS = 2
 PICTURES_PER_TRIAL = 300
 LONG_SCENARIOS = ("P1", "P2", "P3", "P4")
 THREADS = 2
