@@ -47,13 +47,13 @@ def _decode(examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
 
 
 class Frames:
-    """Every example, decoded once: 150 kB each."""
+    """Every example, decoded once."""
 
     def __init__(self, examples: Sequence[Example], device: torch.device) -> None:
         try:
             self.frames = torch.empty(len(examples), _HEIGHT, _WIDTH, 3, dtype=torch.uint8, device=device)
         except RuntimeError as error:
-            raise InputError(f"{len(examples)} frames of 150 kB do not fit in {device} memory; use fewer") from error
+            raise InputError(f"{len(examples)} frames do not fit in {device} memory; use fewer") from error
         self.parts = torch.empty(len(examples), *_PARTS_SIZE[::-1], dtype=torch.uint8, device=device)
         self.labels = torch.tensor([example.label for example in examples], device=device)
 
