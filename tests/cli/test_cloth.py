@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -11,6 +12,10 @@ from perception_core.cloth.dataset import read_sequences
 from perception_core.cloth.states import CLASSES
 from perception_core.files import read_yaml
 from perception_core.resources import models_dir
+
+# Now, before any test renders: Triton, which timm imports, crashes on loading once Mesa has loaded its own LLVM.
+with suppress(ModuleNotFoundError):
+    import timm  # noqa: F401
 
 
 def run(capsys, *words):

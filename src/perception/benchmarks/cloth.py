@@ -132,4 +132,6 @@ def run(options: Options) -> dict[str, float]:
     classifier = ClothClassifier(threads=THREADS)
     # The real data goes first, so that a wrong folder is refused at once.
     real = real_metrics(classifier, options.data) if options.data else {}
-    return simulated_metrics(classifier, options.seed, options.trials or TRIALS) | real | speed_metrics(classifier)
+    # Before any rendering: Triton, which timm imports, crashes on loading once Mesa has loaded its own LLVM.
+    speed = speed_metrics(classifier)
+    return simulated_metrics(classifier, options.seed, options.trials or TRIALS) | real | speed
