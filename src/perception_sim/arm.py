@@ -28,7 +28,7 @@ class Mode(Enum):
 
 
 class SimulatedArm:
-    """Follows its trajectory exactly, a little late. Past a joint's range or speed it trips, as the robot would."""
+    """Follows its trajectory exactly, a little late. Past a joint's range, speed or acceleration, it trips."""
 
     def __init__(self, arm: Arm, start: Floats, rng: np.random.Generator) -> None:
         self.arm, self.chain, self._rng = arm, arm.chain, rng
@@ -97,11 +97,10 @@ class SimulatedArm:
             return
         elapsed = np.clip(self.time - self._started, 0, spline.x[-1])
         positions, velocities, accelerations = (spline(elapsed, order) for order in range(3))
-        in_range = (self.chain.lower <= positions) & (positions <= self.chain.upper)
-        if (
-            self.mode is Mode.READY
-            and not (in_range & (abs(velocities) <= self.arm.top_speed(positions, velocities))).all()
-        ):
+        allowed = (self.chain.lower <= positions) & (positions <= self.chain.upper)
+        allowed &= abs(velocities) <= self.arm.top_speed(positions, velocities)
+        allowed &= abs(accelerations) <= self.arm.profile.max_acceleration
+        if self.mode is Mode.READY and not allowed.all():
             self.mode = Mode.REFLEX
         if self.mode is Mode.READY:
             self.true_positions, self._velocities, self._accelerations = positions, velocities, accelerations

@@ -95,16 +95,18 @@ def test_moves_grips_and_latches_a_stop(rig, reported, tmp_path, monkeypatch, ro
 
     goal = rig.under_way()
     rig.button("emergency_stop", True)
-    # The Panda's driver tells nothing of a stop; the arm falling behind its path does.
-    assert rig.finish(goal).code in (("ARM_FAULT",) if robot == "panda" else ("ARM_STOPPED", "ARM_FAULT"))
+    # Only Kinova's driver tells of the stop. The FR3's falls silent, and the Panda falls behind its path.
+    expected = {"fr3": ("JOINTS_STALE", "ARM_FAULT"), "panda": ("ARM_FAULT",), "gen3": ("ARM_STOPPED",)}
+    assert rig.finish(goal).code in expected[robot]
     if robot != "panda":
-        assert "stop button" in rig.reset().message
+        rig.probe.wait_for(lambda: "stop button" in rig.reset().message, "the reset to be refused")
     rig.button("emergency_stop", False)
-    rig.assert_still()
+    stopped = rig.positions()
     assert rig.move(target="home").code == "ARM_STOPPED"
     reported("arm", "/arm/reset")
     assert rig.reset().success
     rig.assert_still()
+    np.testing.assert_allclose(rig.positions()[0], stopped[0], atol=0.02)
     assert rig.move(target="home").code == "SUCCESS"
 
 
@@ -116,6 +118,7 @@ def test_bad_goals_a_plan_and_a_cancel(rig):
         ({"joints": [0.0]}, "one position for each"),
         ({"joints": [math.nan] * 7}, "finite"),
         ({"joints": [*rig.home[:6], 3.1]}, "outside its range"),
+        ({"joints": [*rig.home[:6], 3.0158]}, "too near its end"),
         ({"target": "home", "max_force": -1.0}, "max_force"),
     ):
         result = rig.move(**goal)
@@ -145,6 +148,12 @@ def test_two_nodes_share_one_arm_and_one_latch(rig, start, probe, namespace, rep
     rig.button("guiding", False)
     start([NodeSpec("pour", {}, namespace)])
     assert pour().code == "ARM_STOPPED"
+    assert rig.reset("pour").success
+    reported("arm", "ready to move")
+
+    rig.button("emergency_stop", True)
+    reported("pour", "fell silent")
+    rig.button("emergency_stop", False)
     assert rig.reset("pour").success
     reported("arm", "ready to move")
 
@@ -178,7 +187,9 @@ def test_a_live_cloud_loses_the_arm_and_keeps_an_obstacle(rig, probe, namespace,
 
     probe.node.create_timer(0.1, publish)
     reported("arm", "a target named 'camera_optical'")
-    cloud.header.frame_id = "fr3_link0"
+    cloud.header.frame_id, cloud.data = "fr3_link0", byte_array((points * np.nan).view(np.uint8))
+    reported("arm", "holds no depth")
+    cloud.data = byte_array(points.view(np.uint8))
     probe.wait_for(lambda: filtered, "the filtered cloud")
     np.testing.assert_allclose(decode_points(filtered[-1]), [obstacle], atol=1e-6)
     assert rig.move(target="front", plan_only=True).code == "UNREACHABLE"

@@ -59,7 +59,7 @@ class Trial:
 @pytest.mark.parametrize(("start", "target"), [(0, 0.1), (0, 0.5), (0.25, 0.9)])
 def test_pours_to_the_target(robot, start, target):
     trial = Trial(target, robot, start)
-    assert trial.run().code == Code.SUCCESS
+    assert (outcome := trial.run()).code == Code.SUCCESS, outcome.message
     assert trial.scene.fill == pytest.approx(target, abs=0.015)
     trial.assert_upright_and_dry()
 
@@ -67,14 +67,14 @@ def test_pours_to_the_target(robot, start, target):
 @pytest.mark.parametrize("cup", [Cylinder(0.025, 0.06), Cylinder(0.04, 0.13)])
 def test_the_cups_size_need_not_be_known(cup):
     trial = Trial(0.6, cup=cup)
-    assert trial.run().code == Code.SUCCESS
+    assert (outcome := trial.run()).code == Code.SUCCESS, outcome.message
     assert trial.scene.fill == pytest.approx(0.6, abs=0.02)
 
 
 def test_some_wild_readings_do_not_end_the_pour_early():
     rng = np.random.default_rng(1)
     trial = Trial(fault=lambda sample: replace(sample, fill=0.95) if rng.random() < 0.08 else sample)
-    assert trial.run().code == Code.SUCCESS
+    assert (outcome := trial.run()).code == Code.SUCCESS, outcome.message
     assert trial.scene.fill == pytest.approx(0.5, abs=0.02)
 
 
@@ -192,3 +192,46 @@ def test_a_camera_that_contradicts_itself_gets_no_second_pour():
     trial = Trial(0.8, fault=misread)
     assert trial.run().code == Code.MISSED_TARGET
     assert trial.scene.fill < 0.3
+
+
+@pytest.mark.parametrize("stuck_at", [0.5, 0.8, 0.87])
+def test_a_reading_that_stops_rising_does_not_overflow_the_cup(stuck_at):
+    trial = Trial(0.9, fault=lambda sample: replace(sample, fill=min(sample.fill, stuck_at)))
+    assert trial.run().code == Code.LEVEL_NOT_RISING
+    trial.assert_upright_and_dry()
+
+
+def test_a_top_up_on_a_stuck_reading_is_bounded():
+    returned = []
+
+    def stick(sample):
+        returned.append(trial.supervisor.feedback.phase == "returning")
+        return replace(sample, fill=0.46) if any(returned) else sample
+
+    trial = Trial(fault=stick)
+    assert trial.run().code == Code.LEVEL_NOT_RISING
+    trial.assert_upright_and_dry()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_during_a_long_dry_tilt_is_not_taken_for_water(seed):
+    rng = np.random.default_rng(seed)
+    trial = Trial(start=0.2, seed=seed, fault=lambda sample: replace(sample, fill=sample.fill + rng.normal(0, 0.015)))
+    trial.scene.water.in_source = 340e-6
+    assert trial.run().code != Code.LEVEL_NOT_RISING
+    assert trial.scene.fill == pytest.approx(0.5, abs=0.04)
+
+
+def test_a_refused_command_ends_the_goal_only_once_the_source_is_upright():
+    trial = Trial(0.8)
+    measure = trial.world.joints
+
+    def sagging():
+        return replace(
+            measure(),
+            positions=measure().positions + 0.045 * (trial.scene.fill > 0.2 and trial.scene.water.arriving > 0),
+        )
+
+    trial.world.joints = sagging
+    assert trial.run().code == Code.UNSAFE_MOTION
+    trial.assert_upright_and_dry()

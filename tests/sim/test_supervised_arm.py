@@ -8,6 +8,7 @@ import pytest
 from perception_core.arm import motions
 from perception_core.arm.cell import load_cell
 from perception_core.arm.collision.model import CollisionModel
+from perception_core.arm.collision.shapes import Shape
 from perception_core.arm.gate import SafetyGate
 from perception_core.arm.gripper import Grip
 from perception_core.arm.lockstep import run_lockstep
@@ -76,7 +77,7 @@ def test_a_stop_latches_until_it_is_reset(mode):
     assert bench.run(bench.turn()).code == Code.SUCCESS
 
 
-@pytest.mark.parametrize(("short", "words"), [(0.2, "off its path"), (0.05, "stopped 0.050 short")])
+@pytest.mark.parametrize(("short", "words"), [(0.2, "off its path"), (0.03, "stopped 0.030 short")])
 def test_a_controllers_success_is_not_believed(short, words):
     bench = Bench()
     measure = bench.world.joints
@@ -86,6 +87,10 @@ def test_a_controllers_success_is_not_believed(short, words):
     outcome = bench.run(bench.turn())
     assert (outcome.code, words in outcome.message) == (Code.ARM_FAULT, True)
     assert "fr3_joint1" in bench.world.latch.reason
+    if "short" in words:
+        # The controller's set point is taken back to where the arm is blocked.
+        bench.world.advance(1.0)
+        assert bench.arm.true_positions[0] == pytest.approx(-1.2 + short, abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -196,3 +201,14 @@ def test_a_servo_slows_at_the_edge_of_reach_and_at_joint_stops(robot, twist):
     outcome = bench.run(servoing(bench, twist, 8.0))
     assert outcome.code == Code.SUCCESS, outcome.message
     assert abs(bench.arm.true_positions - bench.home).max() > 1
+
+
+def test_an_object_on_the_table_can_be_lifted_but_not_pressed_down():
+    bench = Bench()
+    low = transform((0, 0, -0.165)) @ bench.model.cell.target("front")
+    assert bench.run(motions.move_skill(motions.to_pose(bench.model, low))).code == Code.SUCCESS
+    held = Shape(position=bench.model.cell.tool.position, sphere=0.045)
+    bench.model = CollisionModel(bench.model.arm, bench.model.cell, [held])
+    for rise, code in ((-0.002, Code.NO_PATH), (0.1, Code.SUCCESS), (0.0, Code.NO_PATH)):
+        straight = motions.straight_to(bench.model, transform((0, 0, rise)) @ low)
+        assert bench.run(motions.move_skill(straight)).code == code

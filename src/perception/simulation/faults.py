@@ -13,7 +13,7 @@ from perception.simulation.controller import SimulatedController
 from perception.simulation.server import DriverAction
 from perception_sim.arm import Mode, SimulatedArm
 
-_FRANKA_MODES = {Mode.READY: 2, Mode.GUIDING: 3, Mode.REFLEX: 4, Mode.EMERGENCY_STOP: 5}
+_FRANKA_MODES = {Mode.READY: 2, Mode.GUIDING: 3}
 
 
 class FaultServers:
@@ -23,7 +23,7 @@ class FaultServers:
         self._node, self._arm, self._controller = node, arm, controller
         self._profile, self._opened = arm.arm.profile.faults, ExitStack()
         self.close = self._opened.close
-        self._hardware_active = True
+        self._hardware_active = self._broadcasting = True
         self._serve(SetBool, "emergency_stop", lambda request: self._press(Mode.EMERGENCY_STOP, request.data))
         self._serve(SetBool, "guiding", lambda request: self._press(Mode.GUIDING, request.data))
         if (profile := self._profile) is None:
@@ -47,6 +47,13 @@ class FaultServers:
         self._reports = node.create_publisher(Report, driver_name(profile.topic, simulated=True), 1)
         self._opened.callback(node.destroy_publisher, self._reports)
 
+    @property
+    def silent(self) -> bool:
+        """A reflex or stop button ends Franka's control loop and its broadcasters, until they are restarted."""
+        if getattr(self._profile, "kind", "") == "franka" and self._arm.mode not in _FRANKA_MODES:
+            self._broadcasting = False
+        return not self._broadcasting
+
     def publish(self, header: Header) -> None:
         if self._profile is None:
             return
@@ -58,6 +65,8 @@ class FaultServers:
                 self._controller.switch(active=False)
             if self._recovery.handle is not None:
                 self._recovery.end(self._recovered, self._arm.recover())
+            if self.silent:
+                return
             self._report.header, self._report.robot_mode = header, _FRANKA_MODES[self._arm.mode]
         self._reports.publish(self._report)
 
@@ -75,6 +84,7 @@ class FaultServers:
         if request.activate_controllers and not self._hardware_active:
             return {"ok": False}
         self._controller.switch(active=bool(request.activate_controllers))
+        self._broadcasting |= bool(request.activate_controllers)
         return {"ok": True}
 
     def _activate_hardware(self, request: SetHardwareComponentState.Request) -> dict[str, bool]:

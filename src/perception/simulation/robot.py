@@ -57,6 +57,11 @@ class SimulatedRobot:
                 columns = [
                     [*a, *b] for a, b in zip(columns, (fingers.name, fingers.position, fingers.velocity), strict=True)
                 ]
+        if abs(arm.time - self._reported) >= _REPORT_PERIOD:
+            self._reported = arm.time
+            self._faults.publish(header)
+        if self._faults.silent:
+            return
         # joint_state_broadcaster lists joints in no useful order.
         names, positions, velocities = (column[1:] + column[:1] for column in columns)
         self._states.publish(JointState(header=header, name=names, position=positions, velocity=velocities))
@@ -67,9 +72,6 @@ class SimulatedRobot:
                 Vector3(x=x, y=y, z=z) for x, y, z in (sign * wrench).reshape(2, 3).tolist()
             )
             self._wrenches.publish(message)
-        if abs(arm.time - self._reported) >= _REPORT_PERIOD:
-            self._reported = arm.time
-            self._faults.publish(header)
 
     def _publisher(self, kind: type, name: str, qos: Any) -> Publisher:
         publisher = self._node.create_publisher(kind, driver_name(name, simulated=True), qos)

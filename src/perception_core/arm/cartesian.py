@@ -67,7 +67,6 @@ def follow(chain: Chain, curve: Curve, start: Floats, flange_T_tool: Floats) -> 
 def plan_cartesian(model: CollisionModel, curve: Curve, start: Floats) -> CubicSpline:
     """`follow` with the cell's tool, refused if the arm or what it holds would touch anything."""
     path = follow(model.arm.chain, curve, start, model.cell.tool.matrix())
-    distance, part, other = model.clearance(path(np.linspace(0, 1, 4 * len(path.x))), within=0.001)
-    if distance < 0:
-        raise SkillError(Code.NO_PATH, f"along the path, {part} would overlap {other} by {-1000 * distance:.0f} mm")
+    if overlap := model.overlap(path(np.linspace(0, 1, 4 * len(path.x)))):
+        raise SkillError(Code.NO_PATH, f"along the path, {overlap}")
     return path

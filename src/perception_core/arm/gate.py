@@ -15,8 +15,8 @@ _SAMPLES_PER_PIECE = 9
 _LONGEST_DURATION = 300.0
 _ROUNDING_RESIDUE = 1e-5
 _LARGEST_START_GAP = 0.05
-# A quintic that covers distance d in time t, from rest to rest, peaks at this many times d / t^2.
-_QUINTIC_PEAK = 5.7735
+# A quintic that makes up a distance d and a velocity v in time t peaks below these multiples of d / t^2 and v / t.
+_PEAK_FOR_DISTANCE, _PEAK_FOR_VELOCITY = 5.78, 3.95
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,8 @@ class SafetyGate:
             self._refuse_excess(np.abs(spline(times, order)) - self.arm.limits[order - 1], f"{quantity} limit")
         velocities = spline(times, 1)
         self._refuse_excess(np.abs(velocities) - self.arm.top_speed(positions, velocities), "speed limit near its stop")
-        distance, part, other = self.model.clearance(positions, within=0.001)
-        if distance < 0:
-            raise _unsafe(f"{part} would overlap {other} by {-1000 * distance:.1f} mm")
+        if overlap := self.model.overlap(positions):
+            raise _unsafe(overlap)
         return trajectory
 
     def _well_formed(self, trajectory: Trajectory) -> Trajectory:
@@ -65,10 +64,12 @@ class SafetyGate:
         """The controller joins the measured state to the first point sent, however hard that makes it pull."""
         expected = measured.positions + measured.velocities * (now - measured.time)
         gap = np.abs(self.arm.chain.difference(trajectory.positions[0], expected))
-        closable = np.array(self.arm.profile.max_acceleration) * trajectory.times[1] ** 2 / _QUINTIC_PEAK
-        joint = int(np.argmax(excess := gap - np.minimum(closable, _LARGEST_START_GAP)))
-        if not excess[joint] <= 0:
-            raise _unsafe(f"it starts {gap[joint]:.3f} from where {self.arm.chain.names[joint]} is measured")
+        slip, seconds = np.abs(trajectory.velocities[0] - measured.velocities), trajectory.times[1]
+        pull = (_PEAK_FOR_DISTANCE * gap / seconds + _PEAK_FOR_VELOCITY * slip) / seconds
+        load = np.maximum(pull / self.arm.profile.max_acceleration, gap / _LARGEST_START_GAP)
+        if not load[joint := int(load.argmax())] <= 1:
+            name = self.arm.chain.names[joint]
+            raise _unsafe(f"it starts {gap[joint]:.3f} and {slip[joint]:.2f}/s from where {name} is measured")
 
     def _refuse_excess(self, excess: Floats, limit: str) -> None:
         worst = excess.max(axis=0)

@@ -10,7 +10,7 @@ from ompl import base, geometric, util
 
 from perception_core.arm.collision.model import CollisionModel
 from perception_core.arm.ik.collision_terms import clearance, self_collision
-from perception_core.arm.ik.solver import RANGE_MARGIN, IkError, Solver
+from perception_core.arm.ik.solver import IkError, Solver, stop_margins
 from perception_core.arm.ik.term import Term
 from perception_core.arm.ik.terms import posture
 from perception_core.errors import InputError
@@ -38,8 +38,9 @@ def plan_path(model: CollisionModel, start: Floats, goal: Floats, seconds: float
         distance, part, other = model.clearance(positions)
         if distance <= 0:
             raise SkillError(Code.NO_PATH, f"at the {end}, {part} overlaps {other} by {-1000 * distance:.0f} mm")
-        if (outside := np.maximum(chain.lower - positions, positions - chain.upper)).max() > 0:
-            raise InputError(f"at the {end}, {chain.names[outside.argmax()]} is outside its range")
+        room = np.minimum(positions - chain.lower, chain.upper - positions) - (end == "goal") * stop_margins(chain)
+        if room.min() < -1e-6:
+            raise InputError(f"at the {end}, {chain.names[room.argmin()]} is outside its range, or too near its end")
         margin = min(margin, distance / 2)
     if model.segment_is_clear(start, goal, margin):
         return np.array([start, goal])
@@ -77,8 +78,8 @@ class _SegmentChecker(base.MotionValidator):
 
 def _bounds(model: CollisionModel, start: Floats, goal: Floats) -> tuple[Floats, Floats]:
     chain = model.arm.chain
-    lower = np.where(chain.continuous, start - np.pi, chain.lower + RANGE_MARGIN)
-    upper = np.where(chain.continuous, start + np.pi, chain.upper - RANGE_MARGIN)
+    lower = np.where(chain.continuous, start - np.pi, chain.lower + stop_margins(chain))
+    upper = np.where(chain.continuous, start + np.pi, chain.upper - stop_margins(chain))
     return np.min([lower, start, goal], axis=0), np.max([upper, start, goal], axis=0)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import ruckig
 from numpy.typing import ArrayLike
 
-from perception_core.arm.ik.solver import RANGE_MARGIN
+from perception_core.arm.ik.solver import stop_margins
 from perception_core.arm.profile import Arm
 from perception_core.arm.timing import LEAD, LIMIT_SHARE, POINT_PERIOD, TIME_TO_FULL_ACCELERATION, calculate
 from perception_core.arm.trajectory import Joints, Trajectory
@@ -54,7 +54,7 @@ def _damped_solution(jacobian: Floats, twist: Floats) -> Floats:
 
 
 def _allowed_speeds(arm: Arm, positions: Floats, velocities: Floats) -> Floats:
-    room = np.where(velocities > 0, arm.chain.upper - positions, positions - arm.chain.lower) - RANGE_MARGIN
+    room = np.where(velocities > 0, arm.chain.upper - positions, positions - arm.chain.lower) - stop_margins(arm.chain)
     return np.asarray(np.clip(_APPROACH_RATE * room, 0, LIMIT_SHARE * arm.limits[0]))
 
 

@@ -1,6 +1,7 @@
 """One run of a skill, through the safety gate. Both runners are thin loops around this."""
 
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Generic
 
@@ -9,12 +10,12 @@ import numpy as np
 from perception_core.arm.driver import Driver
 from perception_core.arm.gate import SafetyGate
 from perception_core.arm.skill import Feedback, Observation, Percept, Skill, Step, Steps
+from perception_core.arm.timing import standing_still
 from perception_core.arm.tracking import GripTracker, MotionTracker
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.outcome import Code, SkillError
 
 MAX_JOINT_AGE = 0.3
-_REST_SPEED = 0.05
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Supervisor(Generic[Percept, Feedback]):
         self._steps: Steps[Feedback, Percept] | None = None
         self._under_way: MotionTracker | GripTracker | None = None
         self._runs_out = self._has_moved = False
+        self._outcome: Outcome | None = None
         self._computing: Future[Any] | None = None
         self.feedback: Feedback | None = None
         self.plan: Trajectory | None = None
@@ -41,25 +43,38 @@ class Supervisor(Generic[Percept, Feedback]):
         self, now: float, percept: Percept | None, cancelled: bool, worker: Executor | None = None
     ) -> Outcome | None:
         """Advance the skill by one step. Returns None until it has ended. With no `worker`, slow work runs here."""
-        try:
-            outcome = self._advance(now, percept, cancelled, worker)
-        except StopIteration as finished:
-            outcome = Outcome(Code.SUCCESS, finished.value)
-        except SkillError as error:
-            outcome = Outcome(error.code, str(error))
-        except BaseException:
-            self._end()
-            raise
-        if outcome is not None:
-            self._end()
-            # A driver that tells nothing of an emergency stop shows it only like this.
-            if self._has_moved and outcome.code in (Code.ARM_FAULT, Code.JOINTS_STALE):
-                self._driver.latch.trip(outcome.message)
-        return outcome
+        if self._outcome is None:
+            try:
+                self._outcome = self._advance(now, percept, cancelled, worker)
+            except StopIteration as finished:
+                self._outcome = Outcome(Code.SUCCESS, finished.value)
+            except SkillError as error:
+                self._outcome = Outcome(error.code, str(error))
+                # A driver that tells nothing of an emergency stop shows it only like this.
+                if self._has_moved and error.code in (Code.ARM_FAULT, Code.JOINTS_STALE):
+                    self._driver.latch.trip(str(error))
+            except BaseException:
+                self._come_to_rest(now)
+                raise
+        return self._outcome if self._outcome is not None and self._come_to_rest(now) else None
 
-    def _end(self) -> None:
-        if self._under_way is not None and not self._runs_out:
+    def _come_to_rest(self, now: float) -> bool:
+        """Deal with what a skill that has ended left under way. False while that must be waited for."""
+        motion = self._under_way
+        if motion is None:
+            return True
+        if isinstance(motion, MotionTracker) and not (self._outcome and self._outcome.code == Code.ARM_STOPPED):
+            with suppress(SkillError):
+                joints = self._trusted_joints(now)
+                if self._runs_out and now < motion.over_by:
+                    return False
+                # A controller that has finished pushes a blocked arm towards the last point, with no goal to cancel.
+                if not self._driver.running() and motion.is_short(joints) and not joints.moving:
+                    self._driver.send(standing_still(joints.positions))
+                    return True
+        if not self._runs_out:
             self._driver.halt()
+        return True
 
     def _advance(self, now: float, percept: Percept | None, cancelled: bool, worker: Executor | None) -> Outcome | None:
         if reason := self._driver.latch.reason:
@@ -85,7 +100,7 @@ class Supervisor(Generic[Percept, Feedback]):
     def _next_step(self, seen: Observation[Percept]) -> Step[Feedback]:
         if self._steps is not None:
             return self._steps.send(seen)
-        if np.abs(seen.joints.velocities).max() > _REST_SPEED:
+        if seen.joints.moving:
             raise SkillError(Code.BUSY, "the arm is moving; wait until it rests")
         self._steps = self._skill(seen)
         return next(self._steps)

@@ -4,6 +4,7 @@ Ruckig is used from state to state only: given waypoints, it would call a cloud 
 """
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from itertools import pairwise
 
 import numpy as np
@@ -63,13 +64,16 @@ def along(path: PPoly, times: Floats, states: Floats) -> Trajectory:
     return Trajectory(times, position, slope * rate, slope * gain + curvature * rate**2)
 
 
+def standing_still(positions: Floats) -> Trajectory:
+    rest = np.zeros((2, len(positions)))
+    return Trajectory(np.array([0, LEAD]), positions + rest, rest, rest)
+
+
 def time_paths(paths: Sequence[PPoly], arm: Arm, max_rate: float = np.inf) -> Trajectory:
     """Follow each path in turn, from rest to rest. `max_rate` bounds the speed of a path's parameter."""
     if not max_rate > 0:
         raise InputError("the speed must be positive")
-    start = paths[0](paths[0].x[0])
-    rest = np.zeros((2, len(start)))
-    pieces = [(np.array([0, LEAD]), np.array([start, start]), rest, rest)]
+    pieces = [astuple(standing_still(paths[0](paths[0].x[0])))]
     for path in paths:
         if np.ptp(path(path.x), axis=0).max() > _NO_MOTION:
             piece = _rest_to_rest(path, arm, max_rate)

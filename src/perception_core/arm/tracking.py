@@ -7,6 +7,7 @@ from perception_core.arm.driver import Driver
 from perception_core.arm.driver_profile import GripperProfile
 from perception_core.arm.gripper import Grip
 from perception_core.arm.trajectory import Joints, Trajectory
+from perception_core.geometry import Floats
 from perception_core.outcome import Code, SkillError
 
 _ARRIVAL_TOLERANCE = 0.02
@@ -21,10 +22,19 @@ class MotionTracker:
     def __init__(self, chain: Chain, trajectory: Trajectory, sent: float) -> None:
         self._chain, self._spline, self._duration, self._sent = chain, trajectory.spline(), trajectory.duration, sent
 
+    @property
+    def over_by(self) -> float:
+        return float(self._sent + self._duration + _LAGS[-1])
+
+    def is_short(self, joints: Joints) -> bool:
+        return bool(self._left(joints).max() >= _ARRIVAL_TOLERANCE)
+
+    def _left(self, joints: Joints) -> Floats:
+        return np.abs(self._chain.difference(self._spline(self._duration), joints.positions))
+
     def arrived(self, now: float, joints: Joints, driver: Driver) -> bool:
-        running, names = driver.running(), self._chain.names
-        left = np.abs(self._chain.difference(self._spline(self._duration), joints.positions))
-        if not running and left.max() < _ARRIVAL_TOLERANCE and now >= self._sent + self._duration:
+        running, names, left = driver.running(), self._chain.names, self._left(joints)
+        if not running and not self.is_short(joints) and now >= self._sent + self._duration:
             return True
         expected = self._spline(np.clip(joints.time - self._sent - _LAGS, 0, self._duration))
         off = np.abs(self._chain.difference(expected, joints.positions)).min(axis=0)
@@ -32,7 +42,7 @@ class MotionTracker:
             raise SkillError(Code.ARM_FAULT, f"{names[off.argmax()]} is {off.max():.2f} off its path")
         if now < self._sent + self._duration + _GRACE_SECONDS:
             return False
-        if left.max() < _ARRIVAL_TOLERANCE:
+        if not self.is_short(joints):
             raise SkillError(Code.ARM_FAULT, "the trajectory controller never reported the end of the motion")
         raise SkillError(Code.ARM_FAULT, f"{names[left.argmax()]} stopped {left.max():.3f} short of its goal")
 

@@ -9,6 +9,8 @@ from scipy.interpolate import PPoly
 
 from perception_core.geometry import Floats
 
+_REST_SPEED = 0.05
+
 
 @dataclass(frozen=True)
 class Joints:
@@ -17,6 +19,10 @@ class Joints:
     time: float
     positions: Floats
     velocities: Floats
+
+    @property
+    def moving(self) -> bool:
+        return bool(np.abs(self.velocities).max() > _REST_SPEED)
 
 
 @dataclass(frozen=True)

@@ -99,5 +99,6 @@ def _shrink(proto: onnx.ModelProto, halved: set[str]) -> None:
             graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
     del graph.value_info[:]
     nodes = [*graph.node, *(node for function in proto.functions for node in function.node)]
-    for part in (proto, graph, *nodes, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [proto, graph, *nodes, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         del part.metadata_props[:]

@@ -73,3 +73,8 @@ def test_the_spline_meets_every_point(orders):
     for order in range(orders):
         np.testing.assert_allclose(spline(times, order), derivatives[order], atol=1e-8)
         np.testing.assert_allclose(spline(times[1:] - 1e-10, order), derivatives[order, 1:], atol=1e-3)
+
+
+def test_a_moving_arm_is_not_told_that_it_is_at_rest():
+    with pytest.raises(SkillError, match=r"0\.60/s from where fr3_joint1"):
+        GATE.admit(move(by=0, seconds=0.15), Joints(0.0, HOME, 0.6 * np.eye(7)[0]), 0)

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from scipy.optimize import minimize
@@ -136,3 +138,8 @@ def test_bad_terms_are_refused(arm, home):
     ):
         with pytest.raises(InputError):
             attempt()
+
+
+def test_a_term_cannot_be_sent_to_another_process():
+    with pytest.raises(TypeError, match="address in this process"):
+        pickle.dumps(terms.point(POINT, TARGET))

@@ -1,7 +1,7 @@
 """The one client for an arm's driver: trajectories, gripper, wrench and faults, as its profile names them."""
 
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,14 @@ from perception_core.arm.driver import Latch, external_wrench
 from perception_core.arm.gripper import Grip
 from perception_core.arm.lockstep import TICK
 from perception_core.arm.profile import Arm, load_arm, load_profile
+from perception_core.arm.supervisor import MAX_JOINT_AGE
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.errors import InputError
 from perception_core.geometry import Floats
 from perception_core.outcome import Code, SkillError
 
 _MAX_WRENCH_AGE = 0.1
+_LATEST_COMMAND = 0.15
 _DESCRIPTION_SECONDS = 10.0
 
 
@@ -53,6 +55,7 @@ class ArmClient:
     def __init__(self, node: ManagedNode[Any], arm: Arm, simulated: bool) -> None:
         self._node, self._arm, profile = node, arm, arm.profile
         action = driver_name(profile.trajectory_action, simulated)
+        self._planned_for = 0.0
         self._wrench: WrenchStamped | None = None
         with ExitStack() as opened:
 
@@ -87,6 +90,11 @@ class ArmClient:
             return max(self._node.now(), self.feed.newest_stamp())
         return self._node.now()
 
+    def begin_tick(self) -> float:
+        """The time for which the skill plans its next command."""
+        self._planned_for = self.now()
+        return self._planned_for
+
     def require_ready(self) -> None:
         self.joints()
         if not self._trajectories.ready():
@@ -102,6 +110,8 @@ class ArmClient:
         return any([action.running() for action in self._actions()])  # noqa: C419 (each may have a fault to raise)
 
     def send(self, trajectory: Trajectory) -> None:
+        if trajectory.velocities[0].any() and (late := self.now() - self._planned_for) > _LATEST_COMMAND:
+            raise SkillError(Code.TIMEOUT, f"a command was {late:.2f} s late; this machine is overloaded")
         self._trajectories.send(
             FollowJointTrajectory.Goal(trajectory=trajectory_message(trajectory, self._arm.chain.names))
         )
@@ -133,6 +143,11 @@ class ArmClient:
 
     async def reset(self) -> None:
         """The operator's reset: recover the driver if it needs it, then clear every node's latch."""
+        moving = False
+        with suppress(SkillError):
+            moving = (joints := self.feed.newest()).moving and self.now() - joints.time < MAX_JOINT_AGE
+        if moving:
+            raise SkillError(Code.BUSY, "the arm is still moving; wait until it rests")
         if self._faults is not None and (self._faults.silent or self._faults.stop or self.claim.latch.reason):
             await self._faults.recover()
         self.joints()
@@ -150,3 +165,5 @@ class ArmClient:
                 # The controller would take up its trajectory again once the stop is released.
                 self.halt()
                 self.claim.latch.trip(self._faults.stop)
+            elif self._faults.fell_silent:
+                self.claim.latch.trip("the driver fell silent, as it does after a reflex or an emergency stop")

@@ -8,12 +8,16 @@ from typing import Any
 from action_msgs.msg import GoalStatus
 from rclpy.action import ActionClient
 from rclpy.action.client import ClientGoalHandle
+from rclpy.duration import Duration
 from rclpy.node import Node
+from rclpy.qos import QoSProfile
 from rclpy.task import Future
 
 from perception_core.outcome import Code, SkillError
 
 _ANSWER_SECONDS = 1.0
+# A trajectory starts when it arrives. One sent again after a gap in the network would jerk the arm, so DDS drops it.
+_GOAL_QOS = QoSProfile(depth=10, lifespan=Duration(seconds=0.25))
 
 
 @dataclass
@@ -31,7 +35,7 @@ class Commands:
         """`likely_cause` is given when the driver fails a goal without a word."""
         self._likely_cause = likely_cause
         self.name: str = node.resolve_topic_name(name)
-        self._client, self._code = ActionClient(node, kind, name), code
+        self._client, self._code = ActionClient(node, kind, name, goal_service_qos_profile=_GOAL_QOS), code
         self._newest = _Sent(finished=True)
         self._unanswered_since: float | None = None
 

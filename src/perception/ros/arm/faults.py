@@ -1,5 +1,6 @@
 """How a vendor's driver tells of a stop, and how it recovers. A vendor's messages are imported only for its arms."""
 
+import math
 import time
 from typing import Any
 
@@ -31,7 +32,7 @@ class FaultMonitor:
         else:
             from example_interfaces.msg import Bool as Report
         self._input = Polled(node, Report, driver_name(profile.topic, simulated))
-        self._arrived = -SILENCE_SECONDS
+        self._arrived = -math.inf
         self.stop = ""
         """Why the arm is stopped, by the latest report."""
 
@@ -51,8 +52,12 @@ class FaultMonitor:
         self.poll()
         return time.monotonic() - self._arrived > SILENCE_SECONDS
 
+    @property
+    def fell_silent(self) -> bool:
+        """A stop that ends Franka's control loop deactivates the broadcasters before they can tell of it."""
+        return self.silent and math.isfinite(self._arrived)
+
     def require_heard(self) -> None:
-        """After a reflex, Franka's driver stops publishing."""
         if self.silent:
             raise SkillError(Code.ARM_FAULT, f"{self._input.topic} is silent, so a stop would go unseen")
 
@@ -70,7 +75,9 @@ class FaultMonitor:
             from example_interfaces.srv import Trigger
 
             await self._call(Trigger, profile.reset_service, Trigger.Request(), "success")
-        start = SwitchController.Request(activate_controllers=profile.controllers, strictness=stop.strictness)
+        # Best effort would answer ok for a controller that stayed inactive.
+        start = SwitchController.Request(activate_controllers=profile.controllers)
+        start.strictness = SwitchController.Request.STRICT
         await self._call(SwitchController, switch, start, "ok")
         if not await self._node.until(lambda: not self.silent and not self.stop, 2 * SILENCE_SECONDS):
             self.require_heard()

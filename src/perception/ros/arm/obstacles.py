@@ -12,6 +12,7 @@ from perception.ros.arm.node import ArmNode
 from perception.ros.convert import byte_array, to_seconds
 from perception.ros.newest import NewestWorker
 from perception_core.arm.collision.cloud import obstacle_points
+from perception_core.errors import FrameError
 from perception_core.geometry import Floats
 from perception_core.outcome import Code, SkillError
 from perception_core.pointcloud import decode_points
@@ -62,9 +63,11 @@ class LiveObstacles:
         base = model.arm.profile.base_link
         try:
             base_T_cloud = np.eye(4) if cloud.header.frame_id == base else model.cell.target(cloud.header.frame_id)
-            points = obstacle_points(
-                model, decode_points(cloud) @ base_T_cloud[:3, :3].T + base_T_cloud[:3, 3], positions
-            )
+            points = decode_points(cloud)
+            # Drivers mark missing depth with NaN or zero.
+            if not (np.isfinite(points) & (points != 0)).any():
+                raise FrameError("it holds no depth; is the camera covered?")
+            points = obstacle_points(model, points @ base_T_cloud[:3, :3].T + base_T_cloud[:3, 3], positions)
         except Exception as error:  # The next cloud may be fine.
             self._problem = self._node.explain(error)
             return

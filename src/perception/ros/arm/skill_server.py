@@ -131,7 +131,7 @@ class SkillServer:
                 return None
             run.granted = True
             client.forget_commands()
-        return run.supervisor.tick(client.now(), self._action.percept(), cancelled, self._node.worker)
+        return run.supervisor.tick(client.begin_tick(), self._action.percept(), cancelled, self._node.worker)
 
     def _ask_when_ready(self, run: _Run) -> bool:
         client = self._node.client

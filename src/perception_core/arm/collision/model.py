@@ -18,6 +18,9 @@ from perception_core.geometry import Floats, inverse, transform
 _LEAST_JOINTS_APART = 3
 _CELL_SIZE = 0.1
 _FAR = 0.5
+_HELD = "the held object"
+_TOUCHING = 0.0002
+_DEEPEST_REST = 0.03
 
 
 class Clearance(NamedTuple):
@@ -34,7 +37,7 @@ class CollisionModel:
         joints = len(arm.chain.names)
         # The tool and what it holds ride on the flange's frame, which follows the last joint's.
         bodies = list(arm.bodies)
-        for name, shapes in (("the tool", cell.tool.shapes), ("the held object", held)):
+        for name, shapes in (("the tool", cell.tool.shapes), (_HELD, held)):
             if shapes:
                 bodies.append(Body(name, joints, np.vstack([shape.enclosing_spheres() for shape in shapes])))
         self._parts = [name for name, _, _ in bodies]
@@ -44,9 +47,9 @@ class CollisionModel:
         self.counts = (len(rows), len(pairs))
         shape_rows = _shape_rows(cell)
         self._others = list(shape_rows)
-        cells, points = _cloud_cells(cloud)
+        cells, self._cloud = _cloud_cells(cloud)
         tables = (np.vstack([spheres for _, _, spheres in bodies]), rows, pairs, list(shape_rows.values()), cells)
-        self.scene = np.concatenate([[len(table) for table in tables], *tables, points], axis=None, dtype=float)
+        self.scene = np.concatenate([[len(table) for table in tables], *tables, self._cloud], axis=None, dtype=float)
         self._levers = np.array([self._lever_arms(frame, spheres) for _, frame, spheres in bodies])
 
     def clearance(self, positions: ArrayLike, within: float = _FAR) -> Clearance:
@@ -61,6 +64,19 @@ class CollisionModel:
             return Clearance(within, "the arm", "anything")
         name = self._parts[other] if is_body else "the point cloud" if other == kernels.CLOUD else self._others[other]
         return Clearance(distance, self._parts[body], name)
+
+    def overlap(self, path: Floats) -> str:
+        """What would collide along a path (m, n), in words; empty if nothing would.
+
+        The spheres of an object just picked up reach into what it rests on. It may leave, but never go deeper.
+        """
+        first = self.clearance(path[0], _TOUCHING)
+        if first.part == _HELD and first.other not in self._parts and -_DEEPEST_REST < first.distance < 0:
+            distances = np.array([self.clearance(positions, _TOUCHING).distance for positions in path])
+            if (distances > np.minimum(np.maximum.accumulate(distances), 0) - _TOUCHING).all():
+                return CollisionModel(self.arm, self.cell, cloud=self._cloud).overlap(path)
+        distance, part, other = self.clearance(path, _TOUCHING)
+        return f"{part} would overlap {other} by {-1000 * distance:.1f} mm" if distance < 0 else ""
 
     def segment_is_clear(self, start: ArrayLike, end: ArrayLike, margin: float) -> bool:
         """Whether every pose on a straight line in joint space keeps `margin`, which must be positive."""

@@ -43,4 +43,6 @@ def _self_collision(data: Floats, arm: ArmPose, out: Rows) -> None:
 
 def _term(name: str, kernel: TermKernel, model: CollisionModel, rows: int, margin: float, weight: float | None) -> Term:
     joints = len(model.arm.chain.names)
-    return make_term(name, kernel, (margin, model.scene), rows, weight, TOLERANCE, inequality=True, joints=joints)
+    return make_term(
+        name, kernel, (float(margin), model.scene), rows, weight, TOLERANCE, inequality=True, joints=joints
+    )

@@ -18,6 +18,11 @@ RANGE_MARGIN = 0.02
 """What motions keep from the ends of a joint's range, where a tracking error would trip the controller."""
 
 
+def stop_margins(chain: Chain, margin: float = RANGE_MARGIN) -> Floats:
+    """For each joint. A short slide keeps less."""
+    return np.minimum(margin, (chain.upper - chain.lower) / 20)
+
+
 class Solution(NamedTuple):
     positions: Floats
     cost: float
@@ -35,7 +40,7 @@ class Solver:
     def __init__(self, chain: Chain, margin: float = RANGE_MARGIN) -> None:
         """Every answer keeps `margin` from the ends of the joints' ranges."""
         self.chain = chain
-        margins = np.minimum(margin, (chain.upper - chain.lower) / 20)
+        margins = stop_margins(chain, margin)
         self._model = (chain.offsets, chain.sliding, np.array([chain.lower + margins, chain.upper - margins]))
 
     def solve(

@@ -7,7 +7,7 @@ inequality, at most zero.
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numba
 import numpy as np
@@ -38,6 +38,9 @@ class Term(NamedTuple):
     name: str
     packed: Floats
     """A header, then the kernel's data: a whole problem crosses into the solver as one array."""
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a term holds an address in this process; make it in the process that solves with it")
 
 
 TermKernel = Callable[[Floats, ArmPose, Rows], None]

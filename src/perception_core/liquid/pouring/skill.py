@@ -93,13 +93,14 @@ class Pour:
         if (fill := self._watch.level()) > self._target + TOLERANCE:
             raise SkillError(Code.ALREADY_FULLER, f"the cup already holds {fill:.3f}; nothing was poured")
         self._watch.anchor()
+        flow = FlowControl(setup.source, self._tilter, fill, self._target)
         # A pour that stops a little short, as it can in a small cup, is topped up once. Far short, the camera
         # contradicts what it saw a moment before, and more water would be a guess.
         for largest_shortfall in (np.inf, _LARGEST_TOP_UP):
-            if not _NEAR_ENOUGH < self._target - (fill := self._watch.level()) <= largest_shortfall:
+            if not _NEAR_ENOUGH < self._target - self._watch.level() <= largest_shortfall:
                 break
             try:
-                yield from self._pour(fill)
+                yield from self._pour(flow)
             except SkillError:
                 yield from self._go_upright()
                 raise
@@ -120,8 +121,7 @@ class Pour:
             yield from self._step(phase)
         yield from self._step(phase)
 
-    def _pour(self, start_fill: float) -> _Phase:
-        flow = FlowControl(self._setup.source, self._tilter, start_fill, self._target)
+    def _pour(self, flow: FlowControl) -> _Phase:
         began, commanded = self._seen.time, -np.inf
         while True:
             now = self._seen.time
@@ -132,6 +132,7 @@ class Pour:
                 raise SkillError(Code.TIMEOUT, f"the target was not reached in {_TIME_LIMIT:g} s")
             if (tilt_rate := flow.tilt_rate(now, *self._watch.trend(now))) is None:
                 return
+            flow.check_progress(now, self._watch.level())
             if now < commanded + _COMMAND_PERIOD:
                 yield from self._step("pouring")
             else:
