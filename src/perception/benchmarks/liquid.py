@@ -32,7 +32,7 @@ def run(options: Options) -> dict[str, float]:
     metrics = _paper_crops(estimator, options.data / "liquid/paper_crops") if options.data else {}
     metrics |= _pour_video(estimator, options.data / "liquid/pour_video") if options.data else {}
     metrics |= _simulated(estimator, options.seed, options.trials or 100)
-    camera = CupCamera(options.seed)
+    camera = CupCamera(options.seed, _FRAME)
     metrics |= _watched_pour(estimator, camera) | _speed(estimator, camera)
     # A figure with nothing to be measured on is left out.
     return {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
@@ -75,13 +75,18 @@ def _simulated(estimator: LevelEstimator, seed: int, trials: int) -> dict[str, f
 
 
 def _watched_pour(estimator: LevelEstimator, camera: CupCamera) -> dict[str, float]:
-    """The tracked cup of the demo's camera, with the stream running."""
-    rng, fills = np.random.default_rng(0), np.linspace(0.05, 0.9, 100)
-    estimator.reset()
-    readings = [estimator.measure(camera.frame(fill, 1e-5, rng)) for fill in fills]
-    errors = [seen.fill - fill for seen, fill in zip(readings, fills, strict=True) if seen.fill is not None]
-    trusted = _mean([reading.confidence >= TRUSTED for reading in readings])
-    return {"sim_pouring_rmse_percent": _rms_percent(errors), "sim_pouring_trusted_rate": trusted}
+    """The tracked cup of the demo's camera, with the stream running: without the focal length, and with it."""
+    fills, metrics = np.linspace(0.1, 0.9, 81), {}
+    for name, focal in (
+        ("sim_pouring", None),
+        ("sim_pouring_focal", _FRAME[1] / 2 / math.tan(camera.vertical_fov / 2)),
+    ):
+        rng = np.random.default_rng(0)
+        estimator.reset()
+        readings = [estimator.measure(camera.frame(fill, 1e-5, rng), focal=focal) for fill in fills]
+        errors = [seen.fill - fill for seen, fill in zip(readings, fills, strict=True) if seen.fill is not None]
+        metrics[f"{name}_rmse_percent"] = _rms_percent(errors)
+    return metrics | {"sim_pouring_trusted_rate": _mean([reading.confidence >= TRUSTED for reading in readings])}
 
 
 def _paper_crops(estimator: LevelEstimator, folder: Path) -> dict[str, float]:

@@ -39,3 +39,14 @@ def fit_bend(rows: NDArray[np.float64]) -> float:
     share = (rows[0] - rows) / (rows[0] - rows[-1])
     arch = 4 * share * (1 - share)
     return float(arch @ (np.linspace(0, 1, len(rows)) - share) / (arch @ arch))
+
+
+def bend_from_focal(cup: Box, rim: float, bottom: float, focal: float, middle_row: float) -> float:
+    """The bend of an upright wall, for a known focal length (pixels) and an optical axis through `middle_row`.
+
+    The rim is a circle, so the shape of its ellipse tells how steeply the camera looks down.
+    """
+    descent = np.arcsin(np.clip((rim - cup.y0) / cup.width, 0, 0.7))
+    pitch = descent - np.arctan(((rim + cup.y0) / 2 - middle_row) / focal)
+    drops = np.tan(pitch + np.arctan((np.array([bottom, rim]) - middle_row) / focal))
+    return fit_bend(focal * np.tan(np.arctan(np.linspace(drops[0], drops[1], 11)) - pitch))

@@ -11,7 +11,7 @@ from perception_core.camera.region import Box
 from perception_core.errors import InputError
 from perception_core.inference import Model
 from perception_core.liquid.finder import box_at, candidates, network_input, sigmoid
-from perception_core.liquid.geometry import BEND_GAIN, CROP_SIZE, crop_window, fill_from_rows
+from perception_core.liquid.geometry import BEND_GAIN, CROP_SIZE, bend_from_focal, crop_window, fill_from_rows
 
 TRUSTED = 0.5
 """Act on no reading whose confidence is under this."""
@@ -23,6 +23,10 @@ _SURE = 0.9
 _REFINEMENTS = 3
 _STEADY = 0.04
 """The crop stays put until an edge of the cup is this share of its size away."""
+# These three were set on rendered scenes outside the training set, where the network is too sure of itself.
+_IN_SIGHT = 0.8
+_IN_SIGHT_IF_CROSSED = 0.99
+_SURFACE_TEMPERATURE = 1.5
 _ROW_TOLERANCES = (0.06, 0.04, 0.08)
 """For the rim, the surface and the inner bottom, as shares of the cup's height."""
 
@@ -82,16 +86,21 @@ class LevelEstimator:
         """Forget the cup, before a picture that has nothing to do with the last."""
         self._tracked = None
 
-    def measure(self, rgb: NDArray[np.uint8], cup: Box | None = None) -> LevelReading:
-        """`cup` says where to look. It may be loose, but only a cup whose middle is inside it is read."""
+    def measure(self, rgb: NDArray[np.uint8], cup: Box | None = None, focal: float | None = None) -> LevelReading:
+        """`cup` says where to look. It may be loose, but only a cup whose middle is inside it is read.
+
+        Give `focal` (pixels) with a camera's whole frames: it corrects for perspective better than the network's guess.
+        """
         if rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.dtype != np.uint8 or rgb.size == 0:
             raise InputError(f"the picture is {rgb.dtype} of shape {rgb.shape}; give uint8 RGB, (height, width, 3)")
+        if focal is not None and not 0 < focal < np.inf:
+            raise InputError(f"the focal length is {focal}; give it in pixels, above 0, or leave it out")
         region = cup or Box(0, 0, rgb.shape[1], rgb.shape[0])
         region.require_inside(rgb)
         found = self._settle(rgb, self._tracked, region) if self._tracked and region == self._region else None
         found = found or self._search(rgb, region)
         self._tracked, self._region = found.aim if found else None, region
-        return _reading(found, rgb.shape[0], rgb.shape[1]) if found else LevelReading()
+        return _reading(found, rgb.shape[0], rgb.shape[1], focal) if found else LevelReading()
 
     def _search(self, rgb: NDArray[np.uint8], region: Box) -> _CloseUp | None:
         """From coarse to fine, so that the largest clear cup wins and the dearest search is seldom run."""
@@ -144,7 +153,7 @@ def _clipped(box: Box, height: int, width: int) -> Box:
     return Box(*np.clip(box, 0, (width, height, width, height)).astype(float).tolist())
 
 
-def _reading(found: _CloseUp, height: int, width: int) -> LevelReading:
+def _reading(found: _CloseUp, height: int, width: int, focal: float | None) -> LevelReading:
     box, window, verdict = _clipped(found.box, height, width), found.window, found.outputs["verdict"]
     _, in_sight, empty, _ = sigmoid(verdict)
     logits = found.outputs["rows"].astype(float)
@@ -153,13 +162,22 @@ def _reading(found: _CloseUp, height: int, width: int) -> LevelReading:
     rows = window.y0 + (np.arange(CROP_SIZE[1]) + 0.5) * window.height / CROP_SIZE[1]
     reaches = np.multiply(_ROW_TOLERANCES, found.box.height)
     rim, surface, bottom = (_likeliest(rows, *line) for line in zip(chances, reaches, strict=True))
-    if in_sight < 0.5 or bottom - rim < 0.25 * found.box.height:
+    if in_sight < (_IN_SIGHT_IF_CROSSED if _is_crossed(found) else _IN_SIGHT) or bottom - rim < 0.25 * found.box.height:
         return LevelReading(cup_box=box)
     surface = bottom if empty > 0.5 else min(max(surface, rim), bottom)
     near = np.abs(rows - np.array([[rim], [surface], [bottom]])) <= reaches[:, None]
-    confidence = float(found.cup * in_sight * (chances * near).sum(1).prod())
-    fill = fill_from_rows(rim, surface, bottom, float(verdict[3]) / BEND_GAIN)
+    chances[1] **= 1 / _SURFACE_TEMPERATURE
+    confidence = float(found.cup * in_sight * ((chances * near).sum(1) / chances.sum(1)).prod())
+    bend = bend_from_focal(found.box, rim, bottom, focal, height / 2) if focal else float(verdict[3]) / BEND_GAIN
+    fill = fill_from_rows(rim, surface, bottom, bend)
     return LevelReading(fill, surface, box, confidence, found.outputs["masks"][0] if fill > 0 else None, window)
+
+
+def _is_crossed(found: _CloseUp) -> bool:
+    """Whether something covers the middle of the cup from side to side, at any height."""
+    cup = found.outputs["masks"][1]
+    rows, columns = cup.shape
+    return bool(cup[3 * rows // 16 : 13 * rows // 16, 5 * columns // 16 : 11 * columns // 16].mean(1).min() < 0)
 
 
 def _likeliest(rows: NDArray[np.float64], chances: NDArray[np.float64], reach: float) -> float:

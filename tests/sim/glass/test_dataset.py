@@ -39,4 +39,6 @@ def test_the_liquid_mask_is_where_dyed_water_shows():
 def test_a_cupless_picture_has_no_cup():
     sample = cupless(np.random.default_rng(0), Appearance(), (64, 48), close_up=True)
     assert sample.rgb.shape == (48, 64, 3)
-    assert not (sample.labels.cup or sample.cup_mask.any() or sample.liquid_mask.any())
+    assert not (sample.labels.cup)
+    assert not (sample.cup_mask.any())
+    assert not (sample.liquid_mask.any())
