@@ -1,21 +1,17 @@
 """`perception liquid level|render|train`."""
 
 import argparse
-import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from perception.cli.cloth import _at_least
 from perception.cli.frames import add_input_options, input_frames
-from perception.cli.output import add_json_option, print_rows
+from perception.cli.learning import COUNT, add_render_options, add_train_options, starting_model
+from perception.cli.output import print_rows
 from perception_core.errors import InputError
-from perception_core.resources import models_dir
 
 
 def register(parser: argparse.ArgumentParser) -> None:
     verbs = parser.add_subparsers(required=True, metavar="VERB")
-    count, minutes = _at_least(int, 1), _at_least(float, 0.01)
 
     level = verbs.add_parser("level", help="find the cup and measure its level in every frame")
     add_input_options(level)
@@ -23,28 +19,13 @@ def register(parser: argparse.ArgumentParser) -> None:
     level.set_defaults(run=_level)
 
     render = verbs.add_parser("render", help="render a data set of glasses; run it again to go on")
-    render.add_argument("--out", type=Path, required=True, metavar="DIR")
-    render.add_argument("--scenes", type=count, default=1000, help="in tens; 11 pictures each (default: %(default)s)")
-    render.add_argument("--appearance", type=Path, metavar="DIR", help="backdrops and lights (default: procedural)")
-    render.add_argument("--workers", type=count, default=0, help="processes (default: one for each core)")
-    render.add_argument("--minutes", type=minutes, default=0, help="start no shard after this long")
+    add_render_options(render)
+    render.add_argument("--scenes", type=COUNT, default=1000, help="in tens; 11 pictures each (default: %(default)s)")
     render.set_defaults(run=_render)
 
     train = verbs.add_parser("train", help="train a model on rendered glasses; run it again to go on")
-    train.add_argument("data", type=Path, metavar="DATA", help="a folder that `liquid render` wrote")
-    train.add_argument("--out", type=Path, required=True, metavar="DIR", help="the model folder to write")
-    start = train.add_mutually_exclusive_group()
-    start.add_argument("--start", type=Path, metavar="DIR", help="the model to start from (default: the shipped one)")
-    start.add_argument("--from-imagenet", action="store_true", help="start from the backbone on the model hub")
-    train.add_argument("--steps", type=count, default=2000, help="default: %(default)s")
-    train.add_argument("--minutes", type=minutes, default=math.inf, help="finish by then, even if steps remain")
-    train.add_argument("--batch", type=_at_least(int, 2), default=32, help="default: %(default)s")
-    train.add_argument("--learning-rate", type=_at_least(float, 1e-8), default=1e-4, help="default: %(default)s")
+    add_train_options(train, "a folder that `liquid render` wrote", learning_rate=1e-4)
     train.set_defaults(run=_train)
-
-    for verb in (render, train):
-        verb.add_argument("--seed", type=_at_least(int, 0), default=0)
-        add_json_option(verb)
 
 
 def _level(arguments: argparse.Namespace) -> None:
@@ -89,10 +70,6 @@ def _train(arguments: argparse.Namespace) -> None:
     from perception_core.liquid.training import train
     from perception_core.training.loop import Schedule
 
-    shipped = models_dir() / "liquid"
-    if arguments.out.resolve() == shipped.resolve():
-        raise InputError(f"--out {arguments.out} is the shipped model; write to another folder and pass it as --model")
     schedule = Schedule(arguments.steps, arguments.learning_rate, seed=arguments.seed, minutes=arguments.minutes)
-    start = None if arguments.from_imagenet else arguments.start or shipped
-    steps = train(arguments.data, arguments.out, schedule, arguments.batch, start)
+    steps = train(arguments.data, arguments.out, schedule, arguments.batch, starting_model(arguments, "liquid"))
     print_rows([{"model": str(arguments.out), "steps": steps}], arguments.json)
