@@ -19,11 +19,12 @@ SMALLEST_CUP = 24
 """Pixels of height."""
 
 _SEARCH_SIDES = (160, 384, 768)
-_SURE = 0.9
+_SURE = 0.99
 _REFINEMENTS = 3
 _STEADY = 0.04
 """The crop stays put until an edge of the cup is this share of its size away."""
-# These three were set on rendered scenes outside the training set, where the network is too sure of itself.
+# These four were set on rendered scenes outside the training set, where the network is too sure of itself.
+_LEAST_EVIDENCE = 0.7
 _IN_SIGHT = 0.8
 _IN_SIGHT_IF_CROSSED = 0.99
 _SURFACE_TEMPERATURE = 1.5
@@ -130,7 +131,8 @@ class LevelEstimator:
             if close_up.cup < 0.1 or close_up.drift < _STEADY:
                 break
             aim = close_up.box
-        return close_up if close_up.cup > 0.5 and close_up.drift < 3 * _STEADY else None
+        evidence = close_up.cup * sigmoid(close_up.outputs["finder"][0]).max()
+        return close_up if evidence > _LEAST_EVIDENCE and close_up.drift < 3 * _STEADY else None
 
     def _look(self, rgb: NDArray[np.uint8], aim: Box) -> _CloseUp:
         window = Box(*map(round, crop_window(aim)))
