@@ -36,3 +36,7 @@ def pose_distance(first: Floats, second: Floats) -> Floats:
     gap = first - second
     chord = np.linalg.norm(gap[..., :3, :3], axis=(-2, -1)) / np.sqrt(8)
     return np.stack([np.linalg.norm(gap[..., :3, 3], axis=-1), 2 * np.arcsin(np.minimum(chord, 1))], axis=-1)
+
+
+def focal_length(pixels: int, field_of_view: float) -> float:
+    return float(pixels / 2 / np.tan(field_of_view / 2))

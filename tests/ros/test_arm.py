@@ -68,6 +68,7 @@ def rig(start, probe, namespace, call):
     def make(robot="fr3", **arguments):
         made = Rig(probe, namespace, call, robot)
         made.graph = start(graph_nodes("arm", {"namespace": namespace, "sim_robot": robot, **arguments}))
+        probe.wait_for(lambda: made.states, "the simulator")
         return made
 
     return make

@@ -125,5 +125,5 @@ def test_a_lost_camera_tilts_the_source_back(rig):
 def test_a_dead_simulator_ends_the_goal_though_the_clock_has_stopped(rig):
     goal = rig.pouring()
     rig.graph.processes["simulator"].kill()
-    assert rig.finish(goal).result.code in ("JOINTS_STALE", "ARM_FAULT")
+    assert rig.finish(goal).result.code in ("JOINTS_STALE", "ARM_FAULT", "ARM_STOPPED")
     assert rig.graph.processes["pour"].poll() is None

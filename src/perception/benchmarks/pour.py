@@ -1,12 +1,13 @@
 """Closed-loop pours in lock-step, with rendered frames and the shipped network in the loop."""
 
 import numpy as np
-from perception_core.liquid.level import LevelEstimator
 from tqdm import tqdm
 
 from perception.benchmarks.options import ROBOTS, Options
 from perception_core.arm.lockstep import run_lockstep
 from perception_core.arm.supervisor import Outcome, Supervisor
+from perception_core.geometry import focal_length
+from perception_core.liquid.level import LevelEstimator
 from perception_core.liquid.pouring.skill import Pour, PourSetup
 from perception_core.liquid.pouring.watch import LevelSample
 from perception_core.outcome import Code
@@ -47,7 +48,8 @@ def pour_by_sight(
     estimator, rng = LevelEstimator(), np.random.default_rng(seed)
 
     def look(scene: PourScene) -> LevelSample:
-        reading = estimator.measure(camera.frame(scene.fill, scene.water.arriving, rng))
+        frame = camera.frame(scene.fill, scene.water.arriving, rng)
+        reading = estimator.measure(frame, focal=focal_length(len(frame), camera.vertical_fov))
         return LevelSample(scene.arm.time, reading.fill, reading.confidence, reading.cup_box)
 
     world = PourWorld(PourScene(setup, camera, seed, start), look)

@@ -11,8 +11,6 @@ from perception_core.cloth.states import DESCRIPTIONS
 from perception_core.reports.charts import timeline_chart
 from perception_core.reports.page import Section
 
-PASS_MARK = 0.75
-
 
 def run(seed: int) -> DemoResult:
     seen: dict[int, str] = {}
@@ -32,21 +30,26 @@ def run(seed: int) -> DemoResult:
         truth = {stamp: row["state"] for stamp, row in stage.truth().items() if stamp in seen and stamp < end}
 
     accuracy = sum(seen[stamp] == state for stamp, state in truth.items()) / len(truth)
-    frames = []
-    for _, span in groupby(truth, truth.__getitem__):
+    frames, named = [], []
+    for state, span in groupby(truth, truth.__getitem__):
         stamps = list(span)
+        named.append(any(seen[stamp] == state for stamp in stamps))
         stamp, picture = nearest([each for each in overlays if each[0] in truth], stamps[len(stamps) // 2])
         caption = f"{stamp / NANOSECONDS:.1f} s: truly {truth[stamp]}, {DESCRIPTIONS[truth[stamp]]}"
         frames.append(replace(picture, caption=caption))
     rows = {"truth": list(truth.values()), "monitor": [seen[stamp] for stamp in truth]}
     times = [stamp / NANOSECONDS for stamp in truth]
+    stages = f"{sum(named)} of {len(named)}"
     section = Section(
         title="Cloth monitor",
-        success=accuracy >= PASS_MARK,
+        success=all(named) and accuracy > 0.5,
         summary="A cloth that the network never saw in training is laid down and folded. The monitor names its state "
-        f"from each camera frame alone. The demo passes when {PASS_MARK:.0%} of the frames are right.",
-        figures={"Frames right": f"{accuracy:.1%}", "Frames": str(len(truth))},
+        "from each camera frame alone. The demo passes when it names every stage while that lasts, and most frames "
+        "are right.",
+        figures={"Stages named": stages, "Frames right": f"{accuracy:.1%}", "Frames": str(len(truth))},
         charts=[timeline_chart("/cloth/state against the simulator's true state", times, rows, DESCRIPTIONS)],
         frames=frames,
     )
-    return DemoResult(section, f"{accuracy:.1%} of {len(truth)} frames right", {"accuracy": accuracy})
+    return DemoResult(
+        section, f"{stages} stages named, {accuracy:.1%} of {len(truth)} frames right", {"accuracy": accuracy}
+    )

@@ -54,15 +54,15 @@ class CameraNode(ManagedNode[Own]):
         raise NotImplementedError
 
     def load(self) -> None:
-        self._topic = self.settings.image_topic or load_camera(self.settings.camera).color_topic
+        self.image_topic = self.settings.image_topic or load_camera(self.settings.camera).color_topic
         try:
-            validate_topic_name(self._topic)
+            validate_topic_name(self.image_topic)
         except InvalidTopicNameException:
-            raise InputError(f"{self._topic!r} is not a valid topic name") from None
+            raise InputError(f"{self.image_topic!r} is not a valid topic name") from None
 
     def start(self) -> None:
         self._worker: NewestWorker[ImageMessage] = NewestWorker(self._work)
-        self._input = ImageInput(self, self._topic, self.settings.reliability, self._worker.offer)
+        self._input = ImageInput(self, self.image_topic, self.settings.reliability, self._worker.offer)
 
     def stop(self) -> None:
         self._input.close()

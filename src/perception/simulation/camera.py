@@ -1,6 +1,5 @@
 """A camera driver's topics, fed with rendered frames."""
 
-import math
 from collections import deque
 from typing import Any
 
@@ -12,7 +11,8 @@ from std_msgs.msg import Header
 from perception.graphs.arguments import SIM
 from perception.ros.convert import NANOSECONDS, image_message, time_message
 from perception.ros.node import ManagedNode
-from perception_core.camera.profile import load_camera
+from perception_core.camera.profile import info_topic, load_camera
+from perception_core.geometry import focal_length
 from perception_sim.lockstep import CAMERA_LATENCY
 
 _FRAME = "sim_camera_color_optical_frame"
@@ -25,7 +25,7 @@ class SimulatedCamera:
         self._node = node
         topic = load_camera(SIM).color_topic
         self._images = node.create_publisher(Image, topic, 5)
-        self._infos = node.create_publisher(CameraInfo, f"{topic.rpartition('/')[0]}/camera_info", 5)
+        self._infos = node.create_publisher(CameraInfo, info_topic(topic), 5)
         self._on_the_way: deque[tuple[int, NDArray[np.uint8]]] = deque()
         self._last_slot = -1
 
@@ -51,7 +51,7 @@ class SimulatedCamera:
             self._infos.publish(self._info(header, *rgb.shape[:2]))
 
     def _info(self, header: Header, height: int, width: int) -> CameraInfo:
-        focal = height / 2 / math.tan(self._vertical_fov / 2)
+        focal = focal_length(height, self._vertical_fov)
         projection = np.array([[focal, 0, (width - 1) / 2, 0], [0, focal, (height - 1) / 2, 0], [0, 0, 1, 0]])
         info = CameraInfo(header=header, height=height, width=width, distortion_model="plumb_bob", d=[0.0] * 5)
         info.k, info.r, info.p = projection[:, :3].flatten(), np.eye(3).flatten(), projection.flatten()

@@ -11,3 +11,9 @@ class CameraProfile(ConfigFile):
 
 def load_camera(name: str) -> CameraProfile:
     return load_config(CameraProfile, find_profile("camera", name))
+
+
+def info_topic(image_topic: str) -> str:
+    """By ROS convention, the image's sibling."""
+    parent, slash, _ = image_topic.removesuffix("/compressed").rpartition("/")
+    return f"{parent}{slash}camera_info"

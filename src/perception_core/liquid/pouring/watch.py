@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from perception_core.camera.region import Box
+from perception_core.liquid.level import TRUSTED
 from perception_core.outcome import Code, SkillError
 
-MIN_CONFIDENCE = 0.5
 MAX_AGE = 0.6
 _WINDOW = 0.9
 _FEWEST_SAMPLES = 3
@@ -41,7 +41,7 @@ class LevelWatch:
             return
         self._last_frame = sample.time
         box, fill = sample.cup_box, sample.fill
-        if box is not None and fill is not None and np.isfinite(fill) and sample.confidence >= MIN_CONFIDENCE:
+        if box is not None and fill is not None and np.isfinite(fill) and sample.confidence >= TRUSTED:
             self._samples.append((sample.time, fill, (box.x0 + box.x1) / 2, box.y1))
             self._box = box
             while len(self._samples) > _FEWEST_SAMPLES and self._samples[0][0] < sample.time - _WINDOW:
