@@ -25,20 +25,25 @@ def run(seed: int) -> DemoResult:
         stage.probe.collect(ClothState, "/cloth/state", note)
         overlays = stage.collect_pictures("/cloth/overlay")
         stage.probe.wait_for(lambda: seen and overlays, "the first cloth state", START_SECONDS)
-        end = next(iter(stage.truth().values()))["duration"] * NANOSECONDS
+        # The scenario loops, so one whole round is scored, wherever in it the monitor joined.
+        round_ns = next(iter(stage.truth().values()))["duration"] * NANOSECONDS
+        end = next(iter(seen)) + round_ns
         stage.probe.wait_for(lambda: next(reversed(seen)) >= end, "the end of the scenario", START_SECONDS)
-        truth = {stamp: row["state"] for stamp, row in stage.truth().items() if stamp in seen and stamp < end}
+        logged = stage.truth()
 
+    in_order = sorted((stamp for stamp in seen if stamp < end), key=lambda stamp: stamp % round_ns)
+    seconds = {stamp: stamp % round_ns / NANOSECONDS for stamp in in_order}
+    truth = {stamp: logged[stamp]["state"] for stamp in in_order}
     accuracy = sum(seen[stamp] == state for stamp, state in truth.items()) / len(truth)
     frames, named = [], []
     for state, span in groupby(truth, truth.__getitem__):
         stamps = list(span)
         named.append(any(seen[stamp] == state for stamp in stamps))
         stamp, picture = nearest([each for each in overlays if each[0] in truth], stamps[len(stamps) // 2])
-        caption = f"{stamp / NANOSECONDS:.1f} s: truly {truth[stamp]}, {DESCRIPTIONS[truth[stamp]]}"
+        caption = f"{seconds[stamp]:.1f} s: truly {truth[stamp]}, {DESCRIPTIONS[truth[stamp]]}"
         frames.append(replace(picture, caption=caption))
     rows = {"truth": list(truth.values()), "monitor": [seen[stamp] for stamp in truth]}
-    times = [stamp / NANOSECONDS for stamp in truth]
+    times = list(seconds.values())
     stages = f"{sum(named)} of {len(named)}"
     section = Section(
         title="Cloth monitor",
