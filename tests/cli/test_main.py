@@ -30,3 +30,11 @@ def test_help_loads_nothing_heavy(command):
 def test_a_file_name_cannot_write_to_the_terminal(capsys):
     print_rows([{"source": "a\x1b[2J\n.png", "fill": None, "box": (1.0, 2.5)}], as_json=False)
     assert capsys.readouterr().out.splitlines()[1].split() == [r"'a\x1b[2J\n.png'", "-", "1,2.5"]
+
+
+@pytest.mark.parametrize(
+    ("words", "folder", "frames"), [("cloth classify", "cloth/paper_frames", 35), ("liquid level", "liquid", 41 + 438)]
+)
+def test_the_real_data_is_read_as_it_is_laid_out(shared_data, capsys, words, folder, frames):
+    assert main([*words.split(), str(shared_data / folder), "--json"]) == 0
+    assert len(capsys.readouterr().out.splitlines()) == frames

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perception_core.errors import InputError
-from perception_core.recordings.frame import OnProblem, list_files, log_problem, unreadable
+from perception_core.recordings.frame import OnProblem, list_entries, log_problem, unreadable
 
 # The recorder's name for a file: BAG_3.mcap, BAG_3.db3.zstd, BAG.bag.active.
 _BAG_FILE = re.compile(r"(?P<bag>.*?)(_\d+)?\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
@@ -60,5 +60,5 @@ def is_one_bag(folder: Path, inputs: list[Path]) -> bool:
 
 def _bag_files(folder: Path) -> list[Path]:
     # A recorder that died while compressing leaves a whole file beside a part of its .zstd.
-    files = filter(is_bag_file, list_files(folder))
-    return [file for file in files if not (file.suffix == ".zstd" and file.with_suffix("").exists())]
+    files = filter(is_bag_file, list_entries(folder))
+    return [file for file in files if not (file.is_dir() or (file.suffix == ".zstd" and file.with_suffix("").exists()))]

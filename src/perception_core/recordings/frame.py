@@ -36,11 +36,11 @@ def unreadable(path: Path, error: OSError) -> InputError:
     return InputError(f"cannot read {path}: {error.strerror or error}")
 
 
-def list_files(folder: Path) -> list[Path]:
-    """The folder's visible entries other than folders, in natural order: rgb_2 before rgb_10, whatever the case."""
+def list_entries(folder: Path) -> list[Path]:
+    """The folder's visible entries, in natural order: rgb_2 before rgb_10, whatever the case."""
 
     def natural(path: Path) -> tuple[list[int | str], str]:
         parts = re.split(r"(\d+)", path.name.casefold())
         return [int(part) if position % 2 else part for position, part in enumerate(parts)], path.name
 
-    return sorted((path for path in folder.iterdir() if path.name[0] != "." and not path.is_dir()), key=natural)
+    return sorted((path for path in folder.iterdir() if path.name[0] != "."), key=natural)

@@ -10,7 +10,7 @@ import numpy as np
 from perception_core.camera.decode import decode_color, decode_image_file
 from perception_core.errors import FrameError, InputError
 from perception_core.recordings.bags import ImageStream, is_bag_file, is_one_bag, open_image_stream
-from perception_core.recordings.frame import Frame, OnProblem, list_files, log_problem, skipped, unreadable
+from perception_core.recordings.frame import Frame, OnProblem, list_entries, log_problem, skipped, unreadable
 
 __all__ = ["Frame", "read_frames"]
 
@@ -34,7 +34,10 @@ def read_frames(path: Path, topic: str | None = None, on_problem: OnProblem = lo
     path = Path(path)
     problems: list[str] = []
     try:
-        source = _open(path, topic)
+        inputs = _inputs_below(path) if path.is_dir() else [path]
+        if not inputs:
+            raise InputError(f"{path} holds no image, video or bag")
+        source = _open(path, topic) if inputs == [path] else partial(_folder_frames, inputs, topic)
         # The trial frame is dropped, so that thousands of checked inputs hold no pixels and no open files.
         with closing(source(problems.append)) as trial:
             if next(trial, None) is None:
@@ -44,15 +47,22 @@ def read_frames(path: Path, topic: str | None = None, on_problem: OnProblem = lo
     return source(on_problem)
 
 
+def _inputs_below(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+    """Files, and folders that are one bag: the folder's own first, then each subfolder's."""
+    if folder.resolve() in above:  # A link that leads back up.
+        return []
+    entries = list_entries(folder)
+    files = [file for file in entries if (_is_image_or_video(file) or is_bag_file(file)) and not file.is_dir()]
+    inputs = [folder] if files and is_one_bag(folder, files) else files
+    for child in filter(Path.is_dir, entries):
+        inputs += _inputs_below(child, (*above, folder.resolve()))
+    return inputs
+
+
 def _open(path: Path, topic: str | None) -> Source:
     size = path.stat().st_size
     if path.is_dir():
-        files = [file for file in list_files(path) if _is_image_or_video(file) or is_bag_file(file)]
-        if not files:
-            raise InputError(f"{path} holds no image, video or bag; name the folder that holds them directly")
-        if is_one_bag(path, files):
-            return partial(_bag_frames, open_image_stream(path, topic))
-        return partial(_folder_frames, files, topic)
+        return partial(_bag_frames, open_image_stream(path, topic))
     if not path.is_file():
         raise InputError(f"{path} is not a regular file; give {_KINDS}")
     if size == 0:

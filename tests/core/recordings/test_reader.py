@@ -106,3 +106,14 @@ def test_reading_an_image_loads_no_bag_or_video_library(tmp_path, pictures):
     )
     command = [sys.executable, "-c", script, save(tmp_path / "a.png", pictures[0])]
     assert subprocess.check_output(command, text=True).strip() == ""
+
+
+def test_subfolders_are_read_too_bags_included(tmp_path):
+    (tmp_path / "b/deep").mkdir(parents=True)
+    (tmp_path / ".hidden").mkdir()
+    for name in ("z.png", "b/deep/a.png", ".hidden/a.png"):
+        cv2.imwrite(str(tmp_path / name), np.zeros((4, 4, 3), np.uint8))
+    write_bag(tmp_path / "a", read_frames(tmp_path / "z.png"), "/image")
+    (tmp_path / "b/loop").symlink_to(tmp_path)
+    sources = [frame.source for frame in read_frames(tmp_path, on_problem=pytest.fail)]
+    assert sources == [str(tmp_path / name) for name in ("z.png", "a", "b/deep/a.png")]
