@@ -1,9 +1,10 @@
 import pytest
-import torch
 
-from perception_core.liquid.batches import augmented
-from perception_core.liquid.geometry import CROP_SIZE, STRIDE
-from perception_core.liquid.samples import SAMPLE_SIZE, Labels
+torch = pytest.importorskip("torch", reason="needs the train extra")
+
+from perception_core.liquid.batches import augmented  # noqa: E402
+from perception_core.liquid.geometry import CROP_SIZE, STRIDE  # noqa: E402
+from perception_core.liquid.samples import SAMPLE_SIZE, Labels  # noqa: E402
 
 
 @pytest.mark.parametrize("close_up", [0, 1])
