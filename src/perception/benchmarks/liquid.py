@@ -13,8 +13,10 @@ from tqdm import tqdm
 
 from perception.benchmarks.options import Options, median_milliseconds
 from perception_core.files import read_csv
+from perception_core.geometry import focal_length
 from perception_core.inference import Model
-from perception_core.liquid.level import TRUSTED, LevelEstimator, LevelReading
+from perception_core.liquid.confidence import TRUSTED
+from perception_core.liquid.level import LevelEstimator, LevelReading
 from perception_core.recordings.reader import read_frames
 from perception_sim.appearance import Appearance
 from perception_sim.glass.camera import CupCamera
@@ -79,7 +81,7 @@ def _watched_pour(estimator: LevelEstimator, camera: CupCamera) -> dict[str, flo
     fills, metrics = np.linspace(0.1, 0.9, 81), {}
     for name, focal in (
         ("sim_pouring", None),
-        ("sim_pouring_focal", _FRAME[1] / 2 / math.tan(camera.vertical_fov / 2)),
+        ("sim_pouring_focal", focal_length(_FRAME[1], camera.vertical_fov)),
     ):
         rng = np.random.default_rng(0)
         estimator.reset()

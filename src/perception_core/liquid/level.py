@@ -13,8 +13,6 @@ from perception_core.inference import Model
 from perception_core.liquid.finder import box_at, candidates, network_input, sigmoid
 from perception_core.liquid.geometry import BEND_GAIN, CROP_SIZE, bend_from_focal, crop_window, fill_from_rows
 
-TRUSTED = 0.5
-"""Act on no reading whose confidence is under this."""
 SMALLEST_CUP = 24
 """Pixels of height."""
 

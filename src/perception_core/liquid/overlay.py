@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from perception_core.liquid.level import TRUSTED, LevelReading
+from perception_core.liquid.confidence import TRUSTED
+from perception_core.liquid.level import LevelReading
 
 _LIQUID = (0, 130, 255)
 _TRUSTED, _DOUBTFUL = (60, 230, 90), (255, 170, 0)

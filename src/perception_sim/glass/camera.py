@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from perception_core.errors import InputError
 from perception_core.files import atomic_path
+from perception_core.geometry import focal_length
 from perception_core.resources import cache_dir
 from perception_sim.appearance import Appearance
 from perception_sim.glass.dataset import CAMERA, to_bytes
@@ -53,7 +54,7 @@ class CupCamera:
         self._volumes = glass.volumes(self._fills)
 
         rows = min(size[1], _MOST_TRACED_ROWS)
-        focal = rows / 2 / math.tan(self.vertical_fov / 2)
+        focal = focal_length(rows, self.vertical_fov)
         distance = glass.rim * focal / (rows * rng.uniform(0.4, 0.48))
         turn = (0, rng.uniform(-0.06, 0.06), rng.normal(0, 0.008))
         target, elevation = np.array([0, 0, 0.65 * glass.rim]), math.radians(rng.uniform(5, 20))

@@ -4,7 +4,8 @@ import pytest
 
 from perception_core.camera.region import Box
 from perception_core.errors import InputError
-from perception_core.liquid.level import TRUSTED, LevelEstimator, LevelReading
+from perception_core.liquid.confidence import TRUSTED
+from perception_core.liquid.level import LevelEstimator, LevelReading
 from perception_core.liquid.overlay import draw_overlay
 from perception_sim.appearance import random_clutter
 from perception_sim.glass.camera import CupCamera

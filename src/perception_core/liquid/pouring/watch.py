@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perception_core.camera.region import Box
-from perception_core.liquid.level import TRUSTED
+from perception_core.liquid.confidence import TRUSTED
 from perception_core.outcome import Code, SkillError
 
 MAX_AGE = 0.6
