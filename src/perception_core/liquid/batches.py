@@ -2,13 +2,23 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from perception_core.liquid.geometry import CROP_SIZE, CUP_SHARE, STRIDE
 from perception_core.liquid.samples import SAMPLE_SIZE, Labels
-from perception_core.training.augment import camera_effects, sometimes, uniform
+from perception_core.training.augment import camera_effects
+
+
+def uniform(images: Tensor, low: float, high: float) -> Tensor:
+    """One random number for each image, shaped to broadcast over the batch."""
+    return torch.empty(len(images), 1, 1, 1, device=images.device).uniform_(low, high)
+
+
+def sometimes(images: Tensor, chance: float) -> Tensor:
+    return (uniform(images, 0, 1) < chance).float()
 
 
 @dataclass(frozen=True)
@@ -102,7 +112,10 @@ def _degraded(images: Tensor, cups: Tensor) -> Tensor:
     opacity = sometimes(images, 0.4) * uniform(images, 0, 0.3) * torch.maximum(cups, sometimes(images, 0.3))
     images = torch.lerp(images, ghost, opacity)
     images = torch.where(sometimes(images, 0.2) > 0, images.roll(1, 1), images)
-    images = camera_effects(images, max_blur=1.1)
+    rng = np.random.default_rng(int(torch.randint(1 << 62, ())))
+    pictures = (255 * images).round().byte().permute(0, 2, 3, 1).contiguous().cpu().numpy()
+    pictures = np.stack([camera_effects(picture, rng, max_blur=1.3) for picture in pictures])
+    images = torch.from_numpy(pictures).to(images.device).permute(0, 3, 1, 2) / 255
     # A distant cup is enlarged from few pixels, noise and all.
     count, shrink = len(images) // 5, 0.35 + 0.45 * float(torch.rand(()))
     if count:

@@ -1,49 +1,57 @@
-"""What real cameras do to a picture, applied to a whole batch on its own device."""
+"""What real cameras do to a picture."""
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+from functools import cache
 
-_BLUR_RADIUS = 4
+import cv2
+import numpy as np
+from numpy.typing import NDArray
 
+Pixels = NDArray[np.generic]
 
-def uniform(images: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
-    """One random number for each image (or each of its channels), shaped to broadcast over the batch."""
-    return torch.empty(len(images), channels, 1, 1, device=images.device).uniform_(low, high)
-
-
-def sometimes(images: Tensor, chance: float) -> Tensor:
-    return (uniform(images, 0, 1) < chance).float()
+_LEVELS = np.arange(256) / 255
+_GREY = np.full((3, 3), 1 / 3)
+_GRAIN_SIDE = 1024
 
 
-def camera_effects(images: Tensor, max_blur: float = 1.6) -> Tensor:
-    """Vary colour, light, focus and noise of float RGB images (N, 3, H, W) in 0..1. Nothing moves."""
-    with torch.autocast(images.device.type, enabled=False):
-        images = _recolour(images.float())
-        images = blur(images, 0.2 + max_blur * uniform(images, 0, 1) ** 2)
-        sharpening = sometimes(images, 0.3) * uniform(images, 0, 1.5)
-        images = images + sharpening * (images - blur(images, uniform(images, 0.7, 2.0)))
-        grain = torch.randn_like(images[:, :1]) + uniform(images, 0, 1) * torch.randn_like(images)
-        return (images + 0.03 * uniform(images, 0, 1) ** 2 * grain).clamp(0, 1)
+def camera_effects(rgb: NDArray[np.uint8], rng: np.random.Generator, max_blur: float = 1.6) -> NDArray[np.uint8]:
+    """Vary the colour, light, focus and noise of an image of up to 1024 pixels a side. Nothing moves."""
+    image = _recoloured(rgb, rng)
+    if (sigma := max_blur * rng.random() ** 2) > 0.35:
+        image = cv2.GaussianBlur(image, (0, 0), sigma)
+    if rng.random() < 0.12:
+        image = cv2.filter2D(image, -1, _streak(rng, 2 * round(rng.uniform(0.4, 1.5) * max_blur) + 1))
+    if rng.random() < 0.3:
+        sharpening = rng.uniform(0, 1.5)
+        soft = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.7, 2.0))
+        image = cv2.addWeighted(image, 1 + sharpening, soft, -sharpening, 0)
+    if (noise := 0.3 * rng.random() ** 2) > 0.03:
+        height, width = image.shape[:2]
+        top, left = rng.integers(_GRAIN_SIDE - height + 1), rng.integers(_GRAIN_SIDE - width + 1)
+        image = cv2.addWeighted(image, 1, _grain()[top : top + height, left : left + width], noise, -128 * noise)
+    return np.asarray(image, np.uint8)
 
 
-def blur(images: Tensor, sigma: Tensor) -> Tensor:
-    """Gaussian blur with one `sigma` (pixels) for each image."""
-    count, channels, height, width = images.shape
-    offsets = torch.arange(-_BLUR_RADIUS, _BLUR_RADIUS + 1, device=images.device)
-    kernels = (-0.5 * (offsets / sigma.reshape(-1, 1)) ** 2).softmax(1).repeat_interleave(channels, 0)
-    planes = functional.pad(images, (_BLUR_RADIUS,) * 4, mode="replicate").flatten(0, 1)[None]
-    planes = functional.conv2d(planes, kernels[:, None, None, :], groups=count * channels)
-    planes = functional.conv2d(planes, kernels[:, None, :, None], groups=count * channels)
-    return planes.reshape(count, channels, height, width)
+def _recoloured(rgb: Pixels, rng: np.random.Generator) -> Pixels:
+    saturation = rng.uniform(0.4, 1.5) * (rng.random() > 0.05)
+    gains = np.exp(rng.uniform(-0.4, 0.3) + rng.uniform(-0.1, 0.1, (3, 1)))
+    mixing, contrast = gains * (_GREY + saturation * (np.eye(3) - _GREY)), rng.uniform(0.65, 1.3)
+    lift = (1 - contrast) * gains.mean() * rgb[::8, ::8].mean()
+    image = cv2.transform(rgb, np.hstack([contrast * mixing, np.full((3, 1), lift)]))
+    if rng.random() < 0.5:  # uneven light
+        shade = np.clip(128 * np.exp(rng.normal(0, rng.uniform(0.05, 0.22), (3, 3, 1))), 0, 255).astype(np.uint8)
+        image = cv2.multiply(image, cv2.resize(shade.repeat(3, axis=2), image.shape[1::-1]), scale=1 / 128)
+    return cv2.LUT(image, np.round(255 * _LEVELS ** np.exp(rng.uniform(-0.35, 0.35))).astype(np.uint8))
 
 
-def _recolour(images: Tensor) -> Tensor:
-    grey = images.mean(1, keepdim=True)
-    images = grey + (images - grey) * uniform(images, 0.4, 1.5) * (1 - sometimes(images, 0.05))
-    shade = torch.randn(len(images), 1, 3, 3, device=images.device) * uniform(images, 0, 0.2)
-    shade = functional.interpolate(shade, images.shape[2:], mode="bilinear", align_corners=True)
-    images = images * (shade + uniform(images, -0.4, 0.3) + uniform(images, -0.1, 0.1, channels=3)).exp()
-    mean = images.mean((1, 2, 3), keepdim=True)
-    images = mean + (images - mean) * uniform(images, 0.65, 1.3)
-    return images.clamp(0, 1) ** uniform(images, -0.35, 0.35).exp()
+def _streak(rng: np.random.Generator, length: int) -> NDArray[np.float32]:
+    """The blur of a straight motion."""
+    angle, (down, across) = rng.uniform(0, np.pi), np.indices((length, length)) - length // 2
+    kernel = np.maximum(1 - np.abs(across * np.sin(angle) + down * np.cos(angle)), 0)
+    return np.asarray(kernel / kernel.sum(), np.float32)
+
+
+@cache
+def _grain() -> NDArray[np.uint8]:
+    """Noise about 128 with a spread of 30. Cutting from it is far quicker than drawing new numbers."""
+    draws = np.random.default_rng(0).standard_normal((_GRAIN_SIDE, _GRAIN_SIDE, 4), np.float32)
+    return np.asarray(np.clip(128 + 26 * draws[..., :1] + 15 * draws[..., 1:], 0, 255), np.uint8)

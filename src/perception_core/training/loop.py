@@ -1,11 +1,14 @@
 """The training loop: seeded, resumable, on a GPU when there is one, and on several under `torchrun`."""
 
+import ctypes
 import math
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -14,6 +17,7 @@ from tqdm import tqdm
 
 from perception_core.errors import InputError, PerceptionError
 from perception_core.files import atomic_path
+from perception_core.training.muon import Muon
 
 BatchLoss = Callable[[nn.Module], Tensor]
 """Draws a batch with torch's global generator, which the loop seeds at each step, and returns its loss."""
@@ -21,11 +25,12 @@ BatchLoss = Callable[[nn.Module], Tensor]
 _WARM_UP = 0.03
 _MOST_WARM_UP_STEPS = 150  # Counted in steps: by the clock, a GPU's slow first steps would use the warm-up up.
 _STEPS_BETWEEN_CHECKS = 20
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 @dataclass(frozen=True)
 class Schedule:
-    """AdamW with a short warm-up and cosine decay. With `minutes`, the decay ends by then even if steps remain."""
+    """A short warm-up and cosine decay. With `minutes`, the decay ends by then even if steps remain."""
 
     steps: int
     learning_rate: float = 1e-3
@@ -33,6 +38,19 @@ class Schedule:
     seed: int = 0
     minutes: float = math.inf
     checkpoint_seconds: float = 60.0
+    optimiser: Literal["adamw", "muon", "sgd"] = "adamw"
+    """Muon takes AdamW's learning rates. SGD is plain: no momentum, and no clipping."""
+    restart: float = 0.0
+    """The share of the run after which the rate starts again from the top; 0 for no restart."""
+    floor: float = 0.0
+    """The share of the learning rate that each decay ends at."""
+    bfloat16_on_cpu: bool = False
+    """Use bfloat16 on a CPU that has instructions for it, as on a GPU."""
+
+    def rate(self, step: int, progress: float) -> float:
+        warm_up = min(1.0, (step + 1) / min(_WARM_UP * self.steps, _MOST_WARM_UP_STEPS))
+        phase = progress / self.restart if progress < self.restart else (progress - self.restart) / (1 - self.restart)
+        return self.learning_rate * warm_up * (self.floor + (1 - self.floor) * (1 + math.cos(math.pi * phase)) / 2)
 
 
 def training_device() -> torch.device:
@@ -49,26 +67,27 @@ def is_lead_process() -> bool:
 def fit(network: nn.Module, batch_loss: BatchLoss, schedule: Schedule, checkpoint: Path) -> int:
     """Train `network` in place, going on from `checkpoint` if it exists, and return the number of steps taken.
 
-    `batch_loss` runs under bfloat16 autocast on a GPU; compute anything that needs sub-pixel precision in float32.
+    `batch_loss` may run under bfloat16 autocast; compute anything that needs sub-pixel precision in float32.
     """
     device = training_device()
     network.to(device).train()
     torch.backends.cudnn.benchmark = True
-    optimiser = _optimiser(network, schedule, device)
+    _keep_freed_memory()
+    optimiser = _optimiser(network, schedule)
     step, seconds = _resume(network, optimiser, checkpoint) if checkpoint.exists() else (0, 0.0)
     replica, rank = _replicate(network, device)
     started, saved = time.monotonic() - seconds, time.monotonic()
     with tqdm(total=schedule.steps, initial=step, unit="step", disable=not is_lead_process(), mininterval=2) as bar:
         while (progress := max(step / schedule.steps, seconds / (60 * schedule.minutes))) < 1:
-            warm_up = min(1.0, (step + 1) / min(_WARM_UP * schedule.steps, _MOST_WARM_UP_STEPS))
             for group in optimiser.param_groups:
-                group["lr"] = schedule.learning_rate * warm_up * (1 + math.cos(math.pi * progress)) / 2
+                group["lr"] = schedule.rate(step, progress)
             torch.manual_seed(hash((schedule.seed, rank, step)))
-            with torch.autocast(device.type, torch.bfloat16, enabled=device.type == "cuda"):
+            with _precision(network, schedule, device):
                 loss = batch_loss(replica)
             optimiser.zero_grad()
             loss.backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+            if schedule.optimiser != "sgd":
+                nn.utils.clip_grad_norm_(network.parameters(), 2.0, foreach=True)
             optimiser.step()
             step += 1
             bar.update()
@@ -86,13 +105,43 @@ def fit(network: nn.Module, batch_loss: BatchLoss, schedule: Schedule, checkpoin
     return step
 
 
-def _optimiser(network: nn.Module, schedule: Schedule, device: torch.device) -> torch.optim.Optimizer:
+def _keep_freed_memory() -> None:
+    """glibc would hand each step's tensors back to the kernel; faulting them in again can take longer than the step."""
+    for option, value in ((_M_TRIM_THRESHOLD, (1 << 31) - 1), (_M_MMAP_MAX, 0)):
+        ctypes.CDLL(None).mallopt(option, value)
+
+
+def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
     trained = [weight for weight in network.parameters() if weight.requires_grad]
     groups = [
         {"params": [weight for weight in trained if weight.ndim > 1], "weight_decay": schedule.weight_decay},
         {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0.0},
     ]
-    return torch.optim.AdamW(groups, fused=device.type == "cuda")
+    if schedule.optimiser == "muon":
+        return Muon(groups)
+    return torch.optim.SGD(groups) if schedule.optimiser == "sgd" else torch.optim.AdamW(groups, fused=True)
+
+
+@contextmanager
+def _precision(network: nn.Module, schedule: Schedule, device: torch.device) -> Iterator[None]:
+    on_cpu = device.type == "cpu" and schedule.bfloat16_on_cpu and torch.cpu._is_avx512_bf16_supported()
+    with torch.autocast(device.type, torch.bfloat16, enabled=on_cpu or device.type == "cuda"), ExitStack() as hooks:
+        # In bfloat16 on a CPU, the gradient of a wide or strided depthwise convolution is ten times slower.
+        for layer in network.modules() if on_cpu else ():
+            if isinstance(layer, nn.Conv2d) and layer.groups > 1 and (layer.kernel_size[0] > 3 or layer.stride[0] > 1):
+                hooks.enter_context(layer.register_forward_pre_hook(_leave_bfloat16))
+                hooks.enter_context(layer.register_forward_hook(_return_to_bfloat16))
+        yield
+
+
+def _leave_bfloat16(layer: nn.Module, inputs: tuple[Tensor, ...]) -> Tensor:
+    torch.set_autocast_enabled("cpu", False)
+    return inputs[0].float()
+
+
+def _return_to_bfloat16(layer: nn.Module, inputs: tuple[Tensor, ...], output: Tensor) -> Tensor:
+    torch.set_autocast_enabled("cpu", True)
+    return output.bfloat16()
 
 
 def _replicate(network: nn.Module, device: torch.device) -> tuple[nn.Module, int]:
@@ -117,7 +166,7 @@ def _save(network: nn.Module, optimiser: torch.optim.Optimizer, step: int, secon
         return
     tensors = {f"network/{name}": value for name, value in network.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
-        tensors |= {f"optimiser/{index}/{name}": value for name, value in moments.items()}
+        tensors |= {f"optimiser/{index}/{name}": value for name, value in moments.items() if torch.is_tensor(value)}
     tensors["position"] = torch.tensor([step, seconds], dtype=torch.float64)
     with atomic_path(path) as draft:
         save_file({name: value.contiguous() for name, value in tensors.items()}, draft)
@@ -142,6 +191,6 @@ def _resume(network: nn.Module, optimiser: torch.optim.Optimizer, path: Path) ->
     optimiser.load_state_dict(state)
     # Fused AdamW needs each moment laid out in memory as its weight is, and a checkpoint does not keep layouts.
     for weight, moments in optimiser.state.items():
-        for name in ("exp_avg", "exp_avg_sq"):
+        for name in moments.keys() - {"step"}:
             moments[name] = torch.empty_like(weight).copy_(moments[name])
     return int(step), seconds
