@@ -1,9 +1,11 @@
 """Charts for reports."""
 
 import io
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
+import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -11,22 +13,31 @@ from matplotlib.patches import Patch
 
 from perception_core.reports.page import Picture
 
+_TIME = "time (s)"
+
 
 def timeline_chart(
-    caption: str, times: Sequence[float], rows: Mapping[str, Sequence[str]], legend: Mapping[str, str]
+    caption: str,
+    times: Sequence[float],
+    rows: Mapping[str, Sequence[str]],
+    legend: Mapping[str, str],
+    axis: str = _TIME,
 ) -> Picture:
-    """One bar for each row, coloured by its label at each time. `legend` describes every possible label."""
-    figure, axes = _figure(height=2.3)
+    """One bar for each row, coloured by its label at each time. `legend` describes every label but the empty one."""
+    figure, axes = _figure(1.5 + 0.4 * len(rows), axis)
     palette = colormaps["Set3"]
     colours = {label: palette(index % palette.N) for index, label in enumerate(legend)}
-    edges = [*times, times[-1] + (times[-1] - times[0]) / len(times)]
+    edges = [*times, times[-1] + ((times[-1] - times[0]) / len(times) or 1)]
     for row, labels in enumerate(rows.values()):
+        spans = defaultdict(list)
         for label, run in groupby(range(len(labels)), labels.__getitem__):
             frames = list(run)
             start, end = edges[frames[0]], edges[frames[-1] + 1]
-            axes.barh(row, end - start, left=start, height=0.8, color=colours[label])
-            if end - start > 0.03 * (edges[-1] - edges[0]):
+            spans[label].append((start, end - start))
+            if end - start > 0.006 * (len(label) + 3) * (edges[-1] - edges[0]):
                 axes.text((start + end) / 2, row, label, ha="center", va="center")
+        for label in filter(None, spans):
+            axes.broken_barh(spans[label], (row - 0.4, 0.8), facecolor=colours[label])
     axes.set(yticks=range(len(rows)), yticklabels=list(rows), xlim=(edges[0], edges[-1]))
     axes.invert_yaxis()
     shown = [label for label in legend if any(label in labels for labels in rows.values())]
@@ -48,10 +59,27 @@ def line_chart(
     return _picture(caption, figure)
 
 
-def _figure(height: float) -> tuple[Figure, Axes]:
+def confusion_chart(caption: str, classes: Sequence[str], counts: Sequence[Sequence[int]]) -> Picture:
+    """`counts` has a row for each true class. Cells are shaded by their share of the row; empty rows are left out."""
+    present = [index for index, row in enumerate(counts) if any(row)]
+    shown = np.array(counts)[present]
+    shares = shown / shown.sum(axis=1, keepdims=True)
+    figure, axes = _figure(1 + 0.4 * len(present), "read as")
+    axes.pcolormesh(
+        np.arange(len(classes) + 1) - 0.5, np.arange(len(present) + 1) - 0.5, shares, cmap="Blues", clim=(0, 1)
+    )
+    for row, column in np.argwhere(shown):
+        ink = "white" if shares[row, column] > 0.5 else "black"
+        axes.text(column, row, str(shown[row, column]), ha="center", va="center", color=ink)
+    axes.set(xticks=range(len(classes)), xticklabels=classes, ylabel="label", ylim=(len(present) - 0.5, -0.5))
+    axes.set(yticks=range(len(present)), yticklabels=[classes[index] for index in present])
+    return _picture(caption, figure)
+
+
+def _figure(height: float, axis: str = _TIME) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(10, height), layout="constrained")
     axes = figure.subplots()
-    axes.set_xlabel("time (s)")
+    axes.set_xlabel(axis)
     axes.spines[["top", "right"]].set_visible(False)
     return figure, axes
 

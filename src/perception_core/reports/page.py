@@ -29,16 +29,24 @@ class Picture:
 
 
 @dataclass(frozen=True)
+class Table:
+    headings: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
 class Section:
     title: str
-    success: bool
+    success: bool | None
+    """None where there is no pass mark."""
     summary: str
     figures: dict[str, str] = field(default_factory=dict)
     charts: Sequence[Picture] = ()
     frames: Sequence[Picture] = ()
+    tables: Sequence[Table] = ()
 
 
 def write_report(path: Path, title: str, introduction: str, sections: Sequence[Section]) -> None:
     templates = jinja2.Environment(loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True)
     page = templates.get_template("page.html.j2").render(title=title, introduction=introduction, sections=sections)
-    write_bytes(path, page.encode())
+    write_bytes(path, page.encode(errors="replace"))  # A file name need not be valid UTF-8.
