@@ -27,11 +27,12 @@ class Appearance:
         """Part of an indoor scene, sRGB in 0..1."""
         if not self._photos:
             return random_clutter(rng, size)
-        photo = _read(self._photos[rng.integers(len(self._photos))])
+        photo = _decoded(self._photos[rng.integers(len(self._photos))])
         scale = min(photo.shape[1] / size[0], photo.shape[0] / size[1]) * rng.uniform(0.4, 1.0)
         width, height = (max(1, int(side * scale)) for side in size)
         x, y = rng.integers(photo.shape[1] - width + 1), rng.integers(photo.shape[0] - height + 1)
-        return _resized(photo[y : y + height, x : x + width][:, :: rng.choice([-1, 1])], size)
+        part = _shrunk(photo[y : y + height, x : x + width], size)
+        return np.ascontiguousarray(part[:, :: rng.choice([-1, 1])])
 
     def texture(self, rng: np.random.Generator, size: Size, materials: Sequence[str] = ()) -> Image:
         """A surface, sRGB in 0..1; of one of `materials` (such as wood or fabric) if any are named."""
@@ -39,16 +40,17 @@ class Appearance:
         if not files:
             grain = smooth_noise(rng, size, (int(rng.integers(2, 40)), int(rng.integers(2, 40))))
             return np.clip(random_colour(rng) * (1 + rng.uniform(0.02, 0.15) * grain[..., None]), 0, 1)
-        tile = np.rot90(_read(files[rng.integers(len(files))]), int(rng.integers(4)))
+        tile, turns, repeats = _decoded(files[rng.integers(len(files))]), int(rng.integers(4)), int(rng.integers(1, 4))
+        side = -(-max(size) // repeats)
+        tile = np.rot90(_shrunk(tile, (side, side)), turns)
         # The tiles are not seamless, so they repeat mirrored.
-        repeats = int(rng.integers(3))
-        margins = ((0, repeats * tile.shape[0]), (0, repeats * tile.shape[1]), (0, 0))
+        margins = ((0, (repeats - 1) * side), (0, (repeats - 1) * side), (0, 0))
         return _resized(np.pad(tile, margins, mode="symmetric"), size)
 
     def environment(self, rng: np.random.Generator) -> Image:
         """An equirectangular map of linear radiance with mean 1, turned at random about the vertical."""
         if self._environments:
-            radiance = _read(self._environments[rng.integers(len(self._environments))])
+            radiance = np.asarray(_decoded(self._environments[rng.integers(len(self._environments))]), np.float32)
         else:
             radiance = random_clutter(rng, (512, 256)) ** 2.2
             for x, y in rng.integers((0, 10), (480, 100), (4, 2)):
@@ -94,15 +96,15 @@ def _decoded(path: Path) -> NDArray[np.generic]:
     bgr = cv2.imread(str(path), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if bgr is None:
         raise InputError(f"{path} is not a readable image; replace or remove it")
-    return bgr[..., ::-1]
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 
-def _read(path: Path) -> Image:
-    pixels = _decoded(path)
-    return pixels.astype(np.float32) / np.float32(255 if pixels.dtype == np.uint8 else 1)
+def _shrunk(pixels: NDArray[np.generic], size: Size) -> Image:
+    """An 8-bit picture as a float one of `size`. Converting last spares most of the work."""
+    return _resized(pixels, size) / np.float32(255)
 
 
-def _resized(image: Image, size: Size, interpolation: int | None = None) -> Image:
+def _resized(image: NDArray[np.generic], size: Size, interpolation: int | None = None) -> Image:
     if interpolation is None:
         interpolation = cv2.INTER_AREA if image.shape[1] > size[0] else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(np.ascontiguousarray(image), size, interpolation=interpolation), np.float32)

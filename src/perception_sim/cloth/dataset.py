@@ -9,8 +9,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from perception_core.cloth.dataset import COLUMNS, LABELS, TABLE_SUFFIX
+from perception_core.cloth.dataset import COLUMNS, TABLE_SUFFIX
 from perception_core.cloth.parts import PARTS_SUFFIX
+from perception_core.cloth.states import DATA_SET_LABELS
 from perception_sim.appearance import Appearance
 from perception_sim.cloth.frames import Picture, pictures
 from perception_sim.cloth.scripts import snapshots
@@ -45,7 +46,7 @@ def _write_shard(appearance: Appearance, seed: int, count: int, draft: bool, num
             jpeg = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, qualities[index]])[1]
             (folder / f"{name}.jpg").write_bytes(jpeg.tobytes())
             (folder / f"{name}{PARTS_SUFFIX}").write_bytes(cv2.imencode(".png", parts)[1].tobytes())
-            table.writerow([name, LABELS[state], ""])
+            table.writerow([name, DATA_SET_LABELS[state], ""])
 
 
 def render_dataset(

@@ -12,9 +12,9 @@ from perception_core.cloth.states import CLASSES, STATES, UNKNOWN
 from perception_sim.appearance import Appearance, random_colour, smooth_noise
 from perception_sim.cloth.arms import KINDS, Arm
 from perception_sim.cloth.motion import Motion
-from perception_sim.cloth.patterns import Textile
+from perception_sim.cloth.patterns import Textile, dye
 from perception_sim.cloth.renderer import Renderer
-from perception_sim.cloth.solids import Solids, unit
+from perception_sim.cloth.solids import SHAPES, Finish, Material, Solids, unit
 from perception_sim.cloth.stage import Stage
 from perception_sim.cloth.view import random_view
 
@@ -22,7 +22,7 @@ _LARGEST_FRAME = (256, 192)
 _CLEARANCE = 0.04  # m between the cloth and a hand placed at random
 _LEAST_CLOTH = 0.003  # share of the frame; with less in view, as behind an arm, the label would be a guess
 # In the order of CLASSES. The states that take most shapes, and most of a real run, come most often.
-_SHARES = np.array([15, 13, 8, 16, 12, 6.5, 6.5, 5, 6, 7, 5]) / 100
+_SHARES = np.array([15, 13, 8, 16, 12, 6.5, 6.5, 5, 6, 7, 8]) / 100
 
 
 class Picture(NamedTuple):
@@ -81,14 +81,34 @@ def _frame_size(rng: np.random.Generator) -> tuple[int, int]:
 
 
 def _no_table(rng: np.random.Generator, appearance: Appearance, size: tuple[int, int]) -> Picture:
-    """A room, or a lens that is covered or dazzled."""
-    if rng.random() < 0.7:
+    """A room, a floor or a wall, static, or a lens that is covered, dazzled or far out of focus."""
+    kind = rng.choice(5, p=(0.45, 0.13, 0.07, 0.15, 0.2))
+    if kind == 0:
         image = appearance.photo(rng, size)
+    elif kind == 1:
+        image = appearance.texture(rng, size)
+    elif kind == 2:
+        cells = (int(size[0] * (fineness := rng.uniform(0.1, 1))), int(size[1] * fineness))
+        grain = np.dstack([smooth_noise(rng, size, cells) for _ in range(rng.choice([1, 3]))])
+        image = random_colour(rng) + grain * rng.uniform(0.02, 0.4)
     else:
         glow = 1 + rng.uniform(0, 0.3) * smooth_noise(rng, size, (3, 3))
         image = random_colour(rng) * glow[..., None] * rng.choice([0, 0.1, 0.4, 1, 4])
+        if kind == 3:  # something close to the lens, with the room showing past its blurred edge
+            cover = np.clip(2 * smooth_noise(rng, size, (2, 3)) + rng.uniform(0, 3), 0, 1)[..., None]
+            image = cover * image + (1 - cover) * appearance.photo(rng, size)
     rgb = (np.clip(image, 0, 1) * 255).astype(np.uint8)
     return Picture(rgb, np.full(rgb.shape[:2], Part.BACKGROUND, np.uint8), UNKNOWN)
+
+
+def _add_other_things(rng: np.random.Generator, solids: Solids) -> None:
+    """Books, boxes, cups and balls where the cloth would lie."""
+    for _ in range(rng.choice([0, 0, 1, 1, 2, 4])):
+        shape, radius, place = SHAPES[rng.integers(3)], rng.uniform(0.03, 0.16), rng.normal(0, 0.1, 2)
+        material = Material(dye(rng), gloss=rng.uniform(0, 0.5), finish=Finish(rng.choice([0, 2])))
+        start = (*place, radius * 0.6 * (shape == "capsule"))
+        end = (*place, start[2] + rng.uniform(0.025, 0.07 if rng.random() < 0.5 else 0.25))
+        solids.add(shape, start, end, radius, material, 1, rng.uniform(0.6, 1.0), (*rng.normal(0, 1, 2), 0))
 
 
 def _picture(
@@ -103,6 +123,8 @@ def _picture(
     view = random_view(rng, subject, (width * depth) ** 0.5, size[0] / size[1])
     stage = Stage.sample(rng, appearance, cloth * (0.05 if empty else 1), size, renderer.lights)
     solids = stage.furniture.copy()
+    if empty:
+        _add_other_things(rng, solids)
     _add_arms(rng, solids, cloth, hands, motion.holding[frame] & (not empty))
     renderer.dress(stage, Textile.sample(rng, appearance))
     rgb, parts = renderer.draw(view, (size[0] * oversampling, size[1] * oversampling), solids, None if empty else cloth)
