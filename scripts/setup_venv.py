@@ -53,7 +53,7 @@ def describe(python: str) -> dict[str, Any]:
     return json.loads(subprocess.run([python, "-c", DESCRIBE_PYTHON], stdout=subprocess.PIPE, check=True).stdout)
 
 
-def install_system_packages(python: dict[str, Any]) -> None:
+def install_system_packages(python: dict[str, Any], testing: bool) -> None:
     present = {
         "build-essential": shutil.which("cc") and shutil.which("c++"),
         f"python{python['version']}-dev": python["headers"],
@@ -63,10 +63,14 @@ def install_system_packages(python: dict[str, Any]) -> None:
         "libgl1": ctypes.util.find_library("GL"),
         "libopengl0": ctypes.util.find_library("OpenGL"),
     }
+    may_install = os.geteuid() == 0 and shutil.which("apt-get")
+    # The tests of the labelling page skip without a browser. Ubuntu's package is only a stub for a snap.
+    if testing and may_install and platform.freedesktop_os_release()["ID"] == "debian":
+        present["chromium"] = shutil.which("chromium")
     missing = " ".join(packages for packages, found in present.items() if not found)
     if not missing:
         return
-    if os.geteuid() != 0 or not shutil.which("apt-get"):
+    if not may_install:
         sys.exit(f"System packages are missing. On Debian or Ubuntu: sudo apt-get install {missing}")
     run("apt-get", "update", "-qq")
     apt_install = ("env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "install", "-y", "-qq")
@@ -111,7 +115,7 @@ def main(extras: list[str]) -> None:
         sys.exit(f"Python {python['version']} is not supported; name 3.11 or 3.12: make setup PYTHON=python3.12")
     if ros is None and (sys.platform, platform.machine()) != ("linux", "x86_64"):
         sys.exit("The embedded ROS 2 exists for x86-64 Linux only; install ROS 2 Jazzy and source it first.")
-    install_system_packages(python)
+    install_system_packages(python, testing="dev" in extras)
 
     mode = {"python": python["executable"], "ros": str(ros[0]) if ros else "embedded"}
     recorded = json.loads(RECORD.read_text()) if RECORD.exists() else {}

@@ -14,6 +14,7 @@ from perception_core.errors import InputError
 
 MAX_YAML_BYTES = 1 << 20
 MAX_CSV_BYTES = 1 << 28
+MAX_CSV_COLUMNS = 1024
 
 
 @contextmanager
@@ -94,4 +95,14 @@ def read_csv(path: Path, columns: Sequence[str]) -> list[dict[str, str]]:
             f"{path} lacks the column {missing[0]!r}: its first row must name {','.join(columns)}, "
             f"separated by commas, but reads {','.join(header)[:80]!r}"
         )
-    return [dict(zip(header, row + [""] * len(header), strict=False)) for row in body]
+    if repeated := [name for name in columns if header.count(name) > 1]:
+        raise InputError(f"{path} has two columns named {repeated[0]!r}; rename one")
+    width = max(map(len, rows))
+    if width > MAX_CSV_COLUMNS:
+        raise InputError(f"{path} has more than the limit of {MAX_CSV_COLUMNS} columns")
+    # A cell with no heading of its own gets one, so that writing the rows back loses nothing.
+    header += [""] * (width - len(header))
+    names = [
+        name if name and name not in header[:index] else f"column_{index + 1}" for index, name in enumerate(header)
+    ]
+    return [dict(zip(names, row + [""] * width, strict=False)) for row in body]

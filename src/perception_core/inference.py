@@ -58,8 +58,9 @@ class Model:
             raise InputError(f"cannot load {self.folder / WEIGHTS_FILE} ({reason}); copy or train it again") from error
         self.provider: str = self._session.get_providers()[0]
         self._input = self._session.get_inputs()[0].name
-        self._outputs = [output.name for output in self._session.get_outputs()]
+        self.input_shape: list[int] = self._session.get_inputs()[0].shape
+        self.outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, batch: NDArray[Any]) -> dict[str, NDArray[np.float32]]:
         """Run the network on its one input and return its outputs by name."""
-        return dict(zip(self._outputs, self._session.run(None, {self._input: batch}), strict=True))
+        return dict(zip(self.outputs, self._session.run(None, {self._input: batch}), strict=True))

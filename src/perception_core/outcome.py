@@ -36,6 +36,8 @@ class Code(StrEnum):
     LEVEL_NOT_RISING = auto()
     SOURCE_EMPTY = auto()
     MISSED_TARGET = auto()
+    DEVIATED = auto()
+    NO_CLOTH = auto()
 
 
 class SkillError(PerceptionError):

@@ -16,6 +16,10 @@ class Options:
     """None leaves the number to the benchmark."""
     data: Path | None = None
     """The folder of real recordings; without it only simulated figures are measured."""
+    model: Path | None = None
+    """Measured in place of the shipped model."""
+    baseline: Path | None = None
+    """Another model, scored on the same frames."""
 
 
 def median_milliseconds(jobs: Mapping[str, Callable[[], object]], rounds: int = 5, calls: int = 10) -> dict[str, float]:

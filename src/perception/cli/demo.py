@@ -4,15 +4,15 @@ import argparse
 import importlib
 from pathlib import Path
 
+from perception.cli.learning import at_least
 from perception.cli.output import add_json_option, print_rows
-from perception_core.errors import InputError
 
 DEMOS = ("cloth", "pour")
 
 
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", choices=DEMOS, help="one demo (default: all)")
-    parser.add_argument("--seed", type=int, default=0, help="chooses the cloth, the glass and the scenes")
+    parser.add_argument("--seed", type=at_least(int, 0), default=0, help="chooses the cloth, the glass and the scenes")
     parser.add_argument(
         "--out",
         type=Path,
@@ -27,8 +27,6 @@ def register(parser: argparse.ArgumentParser) -> None:
 def _demo(arguments: argparse.Namespace) -> int:
     from perception.environment.ros import enter_ros_environment
 
-    if arguments.seed < 0:
-        raise InputError("--seed must be 0 or more")
     arguments.out.mkdir(parents=True, exist_ok=True)
     enter_ros_environment(isolated=True)
 

@@ -14,9 +14,17 @@ if TYPE_CHECKING:
 
 def add_input_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="an image, folder, video or bag")
-    parser.add_argument("--topic", help="a bag's image topic (default: its only colour topic)")
-    parser.add_argument("--model", type=Path, metavar="DIR", help="a model folder (default: the shipped model)")
+    add_model_options(parser)
     add_json_option(parser)
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", type=Path, metavar="DIR", help="a model folder (default: the shipped model)")
+    add_topic_option(parser)
+
+
+def add_topic_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--topic", help="a bag's image topic (default: its only colour topic)")
 
 
 def input_frames(arguments: argparse.Namespace) -> Iterator["Frame"]:

@@ -1,98 +1,114 @@
-"""A data set held on the training device, and augmented batches from it. Needs the `train` extra."""
+"""Training batches: samples, framed and degraded afresh each time. Needs the `train` extra."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
-from tqdm import tqdm
 
-from perception_core.camera.decode import decode_image_file
-from perception_core.cloth.classifier import INPUT_SIZE, letterbox
-from perception_core.cloth.dataset import Example
-from perception_core.cloth.networks import PARTS_STRIDE
-from perception_core.cloth.parts import PARTS_SUFFIX, Part
-from perception_core.errors import FrameError, InputError
-from perception_core.training.augment import camera_effects, sometimes, uniform
+from perception_core.camera.region import Box
+from perception_core.cloth.framing import Size, close_window, wide_window
+from perception_core.cloth.parts import PARTS_STRIDE, Part
+from perception_core.cloth.samples import Sample
+from perception_core.training.augment import camera_effects
+from perception_core.training.loop import training_device
 
-_WIDTH, _HEIGHT = INPUT_SIZE
-_PARTS_SIZE = (_WIDTH // PARTS_STRIDE, _HEIGHT // PARTS_STRIDE)
-_CHUNK = 128
+Pixels = NDArray[np.uint8]
+Augmentation = Callable[[Pixels, Pixels, Size, np.random.Generator], tuple[Pixels, NDArray[np.float64]]]
+"""From an image, its parts and the input's size to a changed image, and the 2x3 map from the input's pixels to its."""
+
+_WIDE_SHARE = 0.33
+_PARTS_STEP = 2  # input pixels between the points at which a cell's parts are counted
 
 
 class Batch(NamedTuple):
-    images: Tensor  # (N, 3, H, W), 0..1
-    parts: Tensor  # (N, H / 4, W / 4); all Part.PADDING for a frame that has no parts image
+    frames: Tensor  # (N, H, W, 3) uint8
+    parts: Tensor  # (N, parts, H / 8, W / 8): each part's share of a cell
     labels: Tensor
 
 
-def _decode(examples: Sequence[Example]) -> tuple[Tensor, Tensor]:
-    frames = np.zeros((len(examples), _HEIGHT, _WIDTH, 3), np.uint8)
-    parts = np.zeros((len(examples), *_PARTS_SIZE[::-1]), np.uint8)
-    for index, (image, _) in enumerate(examples):
-        try:
-            frames[index] = letterbox(decode_image_file(image.read_bytes()))
-        except FrameError as error:
-            raise InputError(f"{image}: {error}; replace it or delete its row") from error
-        if (parts_file := image.with_name(image.stem + PARTS_SUFFIX)).exists():
-            codes = cv2.imread(str(parts_file), cv2.IMREAD_GRAYSCALE)
-            if codes is None or codes.max() >= len(Part):
-                raise InputError(f"{parts_file} is not an image of part numbers below {len(Part)}; delete it")
-            parts[index] = letterbox(np.asarray(codes, np.uint8), _PARTS_SIZE, labels=True)
-    return torch.from_numpy(frames), torch.from_numpy(parts)
+def two_looks(rgb: Pixels, parts: Pixels, size: Size, rng: np.random.Generator) -> tuple[Pixels, NDArray[np.float64]]:
+    """A wide look, or a close one at a box that is only nearly right, through a camera of random quality."""
+    window, error = wide_window(rgb, size), 0.04 * (rng.random() < 0.75)
+    if rng.random() > _WIDE_SHARE:
+        x, y, width, height = cv2.boundingRect((parts >= Part.CLOTH_LYING).view(np.uint8))
+        corners = np.array([x, y, x + width, y + height]) / np.tile(parts.shape[::-1], 2)
+        if not width:  # the wide look may take anything for a cloth
+            corners = np.tile(rng.uniform(0.3, 0.75, 2), 2) + np.outer([-1, 1], rng.uniform(0.05, 0.3, 2)).ravel()
+        window = close_window(Box(*corners * np.tile(rgb.shape[1::-1], 2)), window, size)
+        error = 0.05 if rng.random() < 0.85 else 0.12
+    zoom, stretch, x, y, angle = rng.normal(0, error, 5).clip(-2.2 * error, 2.2 * error) * [2, 0.3, 1, 1, 1]
+    steps = window.width / size[0] * np.exp(zoom + np.array([stretch, -stretch]))
+    centre = np.array([window.x0 + (0.5 + x) * window.width, window.y0 + (0.5 + y) * window.height])
+    if rng.random() < 0.25:  # a faint second picture dirties surfaces that render too clean
+        ghost = rng.uniform(0, 0.15)
+        rgb = np.asarray(cv2.addWeighted(rgb, 1 - ghost, cv2.flip(rgb, -1), ghost, 0), np.uint8)
+    if rng.random() < 0.15:  # other hues
+        rgb = np.asarray(cv2.transform(rgb, np.eye(3)[rng.permutation(3)]), np.uint8)
+    return camera_effects(rgb, rng, max_blur=1.2), _placement(centre, steps, angle, size, rng)
 
 
-class Frames:
-    """Every example, decoded once."""
-
-    def __init__(self, examples: Sequence[Example], device: torch.device) -> None:
-        try:
-            self.frames = torch.empty(len(examples), _HEIGHT, _WIDTH, 3, dtype=torch.uint8, device=device)
-        except RuntimeError as error:
-            raise InputError(f"{len(examples)} frames do not fit in {device} memory; use fewer") from error
-        self.parts = torch.empty(len(examples), *_PARTS_SIZE[::-1], dtype=torch.uint8, device=device)
-        self.labels = torch.tensor([example.label for example in examples], device=device)
-
-        def load(first: int) -> None:
-            chunk = slice(first, first + _CHUNK)
-            self.frames[chunk], self.parts[chunk] = _decode(examples[chunk])
-
-        chunks = range(0, len(examples), _CHUNK)
-        with ThreadPoolExecutor(min(8, torch.get_num_threads())) as pool:
-            list(tqdm(pool.map(load, chunks), "loading", len(chunks), mininterval=2))
-
-    def plain(self, indices: Tensor) -> Batch:
-        return Batch(self.frames[indices].permute(0, 3, 1, 2) / 255, self.parts[indices], self.labels[indices])
-
-    def augmented(self, count: int) -> Batch:
-        """A random batch, drawn with torch's global generator."""
-        images, parts, labels = self.plain(torch.randint(len(self.labels), (count,), device=self.labels.device))
-        with torch.autocast(images.device.type, enabled=False):
-            grid = _random_warp(images)
-            images = functional.grid_sample(images, grid.permute(0, 2, 3, 1), align_corners=False)
-            coarse = functional.avg_pool2d(grid, PARTS_STRIDE).permute(0, 2, 3, 1)
-            parts = functional.grid_sample(parts[:, None].float(), coarse, "nearest", align_corners=False)[:, 0]
-            inside = images.amax(1, keepdim=True) > 0
-            # A faint second picture dirties surfaces that render too clean; a turn of the channels varies the hues.
-            images = torch.lerp(images, images.roll(1, 0), sometimes(images, 0.25) * uniform(images, 0, 0.15))
-            images[: count // 10] = images[: count // 10].roll(1, 1)
-            return Batch(camera_effects(images, max_blur=1.5) * inside, parts.long(), labels)
+def paper_crop(rgb: Pixels, parts: Pixels, size: Size, rng: np.random.Generator) -> tuple[Pixels, NDArray[np.float64]]:
+    """The paper's: a crop of 8 to 100% of the area with an aspect of 3:4 to 4:3, a flip, and a turn of up to 15°."""
+    frame = np.array(rgb.shape[1::-1])
+    aspect = (4 / 3) ** rng.uniform(-0.5, 0.5)
+    crop = np.minimum((frame.prod() * rng.uniform(0.08, 1)) ** 0.5 * np.array([aspect, 1 / aspect]), frame)
+    centre = crop / 2 + rng.random(2) * (frame - crop)
+    return rgb, _placement(centre, crop / size, np.radians(rng.uniform(-15, 15)), size, rng)
 
 
-def _random_warp(images: Tensor) -> Tensor:
-    """Sampling positions (N, 2, H, W): a flip, a small turn, zoom and shift, and a slight wobble."""
-    count, device = len(images), images.device
-    strength = sometimes(images, 0.75)
-    angle, zoom = strength * uniform(images, -0.1, 0.1), strength * uniform(images, -0.12, 0.12)
-    scale = (zoom + strength * uniform(images, -0.04, 0.04, channels=2)).exp()
-    x = ((torch.arange(_WIDTH, device=device) + 0.5) / _WIDTH * 2 - 1) * (1 - 2 * sometimes(images, 0.5))
-    y = ((torch.arange(_HEIGHT, device=device) + 0.5) / _HEIGHT * 2 - 1)[:, None]
-    aspect = _WIDTH / _HEIGHT
-    turned = torch.cat([x * angle.cos() - y * angle.sin() / aspect, x * angle.sin() * aspect + y * angle.cos()], 1)
-    wobble = torch.randn(count, 2, 12, 16, device=device) * uniform(images, 0, 0.005)
-    shift = strength * (wobble + uniform(images, -0.07, 0.07, channels=2))
-    return turned * scale + functional.interpolate(shift, (_HEIGHT, _WIDTH), mode="bilinear")
+def _placement(
+    centre: NDArray[np.float64], steps: NDArray[np.float64], angle: float, size: Size, rng: np.random.Generator
+) -> NDArray[np.float64]:
+    """Mirrored half of the time. Pixels are squares here, with a corner at the origin."""
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    linear = turn * steps * [1 if rng.random() < 0.5 else -1, 1]
+    return np.column_stack([linear, centre - linear @ size / 2])
+
+
+def _warped(image: Pixels, placement: NDArray[np.float64], size: Size, interpolation: int) -> Pixels:
+    # OpenCV has a pixel's centre at the origin.
+    centred = np.column_stack([placement[:, :2], placement @ [0.5, 0.5, 1] - 0.5])
+    return np.asarray(cv2.warpAffine(image, centred, size, flags=interpolation | cv2.WARP_INVERSE_MAP), np.uint8)
+
+
+@cache
+def _cell_numbers(size: Size) -> NDArray[np.intp]:
+    rows, columns = np.indices((size[1] // _PARTS_STEP, size[0] // _PARTS_STEP)) * _PARTS_STEP // PARTS_STRIDE
+    cells = np.array(size) // PARTS_STRIDE
+    return np.asarray(np.minimum(rows, cells[1] - 1) * cells[0] + np.minimum(columns, cells[0] - 1))
+
+
+def draw(sample: Sample, size: Size, augmentation: Augmentation, seed: int) -> tuple[Pixels, NDArray[np.float32]]:
+    """One frame of a batch, and its parts."""
+    rgb, parts = sample.image(), sample.parts()
+    rgb, placement = augmentation(rgb, parts, size, np.random.default_rng(seed))
+    frame = np.array(rgb.shape[1::-1])[:, None]
+    on_parts = placement * np.array(parts.shape[::-1])[:, None] / frame * [_PARTS_STEP, _PARTS_STEP, 1]
+    if np.linalg.norm(placement[:, 0]) > 2:  # averaged first, as in `look`
+        rgb = np.asarray(cv2.blur(rgb, (3, 3)), np.uint8)
+    cells = _cell_numbers(size)
+    count = cells[-1, -1] + 1
+    codes = _warped(parts, on_parts, (cells.shape[1], cells.shape[0]), cv2.INTER_NEAREST).astype(np.intp)
+    shares = np.bincount((codes * count + cells).ravel(), minlength=len(Part) * count).astype(np.float32)
+    shares = shares.reshape(len(Part), size[1] // PARTS_STRIDE, -1) * (_PARTS_STEP / PARTS_STRIDE) ** 2
+    return _warped(rgb, placement, size, cv2.INTER_LINEAR), shares
+
+
+class Batches:
+    def __init__(self, samples: Sequence[Sample], size: Size, augmentation: Augmentation) -> None:
+        self._samples, self._size, self._augmentation = samples, size, augmentation
+        self._pool = ThreadPoolExecutor(torch.get_num_threads())
+
+    def random(self, count: int) -> Batch:
+        """Drawn with torch's global generator."""
+        chosen = [self._samples[index] for index in torch.randint(len(self._samples), (count,)).tolist()]
+        seeds = torch.randint(1 << 62, (count,)).tolist()
+        drawn = self._pool.map(draw, chosen, [self._size] * count, [self._augmentation] * count, seeds)
+        columns = (*map(np.stack, zip(*drawn, strict=True)), np.array([sample.label for sample in chosen]))
+        return Batch(*(torch.from_numpy(column).to(training_device()) for column in columns))

@@ -1,20 +1,28 @@
 """From one RGB frame to a cloth state."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from perception_core.camera.region import Box
+from perception_core.cloth.framing import close_window, find_cloth, look, wide_window
+from perception_core.cloth.scene import Scene, read_scene
 from perception_core.cloth.states import CLASSES, STATES, UNKNOWN
 from perception_core.errors import InputError
 from perception_core.inference import CARD_FILE, Model
 
 SKILL = "cloth"
-INPUT_SIZE = (192, 128)
-"""Width and height of the network's input."""
+
+
+class Activations(NamedTuple):
+    maps: NDArray[np.float32]
+    """(classes, rows, columns): each place's evidence for each class."""
+    window: Box
+    """The pixels of the frame that the maps cover. It may reach past the frame."""
 
 
 @dataclass(frozen=True)
@@ -25,25 +33,35 @@ class ClothReading:
     """The probability of `state`."""
     probabilities: NDArray[np.float32]
     """In the order of STATES. What they lack to sum to 1 is the probability of no cloth."""
+    activations: Activations | None = field(default=None, repr=False)
+
+    @classmethod
+    def likeliest(cls, scores: NDArray[np.floating], activations: Activations | None = None) -> "ClothReading":
+        """From a probability for each of CLASSES."""
+        best = len(STATES) if scores[-1] > 0.5 else int(scores[:-1].argmax())
+        return cls(CLASSES[best], float(scores[best]), scores[:-1].astype(np.float32), activations)
+
+    @property
+    def scores(self) -> NDArray[np.float32]:
+        """A probability for each of CLASSES."""
+        no_cloth = self.confidence if self.state == UNKNOWN else max(0.0, 1 - float(self.probabilities.sum()))
+        return np.append(self.probabilities, np.float32(no_cloth))
 
 
-def letterbox(image: NDArray[np.uint8], size: tuple[int, int] = INPUT_SIZE, labels: bool = False) -> NDArray[np.uint8]:
-    """Fit `image` into `size`, centred on zeros. Stretching it would make a flat cloth look like a folded one."""
-    scale = min(size[0] / image.shape[1], size[1] / image.shape[0])
-    width, height = max(1, round(image.shape[1] * scale)), max(1, round(image.shape[0] * scale))
-    fitted: NDArray[np.generic] = image
-    if labels:
-        fitted = cv2.resize(image, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-    elif scale < 0.5:
-        # Averaging is fast only for a factor of exactly two, so a cheaper step goes first.
-        doubled = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
-        fitted = cv2.resize(doubled, (width, height), interpolation=cv2.INTER_AREA)
-    elif scale != 1:
-        fitted = cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)
-    canvas = np.zeros((size[1], size[0], *image.shape[2:]), np.uint8)
-    top, left = (size[1] - height) // 2, (size[0] - width) // 2
-    canvas[top : top + height, left : left + width] = fitted
-    return canvas
+class Look(NamedTuple):
+    window: Box
+    outputs: dict[str, NDArray[np.float32]]
+
+    @property
+    def log_probabilities(self) -> NDArray[np.float32]:
+        return np.asarray(np.log(self.outputs["probabilities"] + np.float32(1e-12)))
+
+
+def combine(log_probabilities: NDArray[np.floating], weights: Sequence[float]) -> NDArray[np.float64]:
+    """Probabilities (..., classes) from those of each look (..., looks, classes). The weights also calibrate."""
+    logits = np.asarray(weights) @ log_probabilities
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
 
 
 class ClothClassifier:
@@ -51,16 +69,60 @@ class ClothClassifier:
 
     def __init__(self, model_dir: Path | None = None, threads: int | None = None) -> None:
         self.model = Model(SKILL, model_dir, threads)
-        if self.model.card.get("classes") != list(CLASSES):
-            raise InputError(f"{self.model.folder / CARD_FILE} must list the classes {', '.join(CLASSES)}, in order")
+        card, path = self.model.card, self.model.folder / CARD_FILE
+        if card.get("classes") != list(CLASSES):
+            raise InputError(f"{path} must list the classes {', '.join(CLASSES)}, in order")
+        self.size = self.model.input_shape[2], self.model.input_shape[1]
+        self.weights: list[float] = card.get("look_weights", [1.0])
+        most = 1 + ("parts" in self.model.outputs)
+        if not (
+            isinstance(self.weights, list) and 1 <= len(self.weights) <= most and all(map(_is_weight, self.weights))
+        ):
+            raise InputError(f"{path}: look_weights must list up to {most} numbers from 0 to 10, as training wrote it")
+        self.scene: Scene | None = read_scene(self.model)
+
+    def region(self, rgb: NDArray[np.uint8], roi: Box | None) -> Box | None:
+        """`roi`, or else the one that the model was adapted with, if the frame has that camera's size."""
+        return roi or (self.scene.region(rgb) if self.scene else None)
+
+    def looks(self, rgb: NDArray[np.uint8], roi: Box | None = None) -> list[Look]:
+        """Run the network on the whole of `rgb` or `roi` and, if it takes two looks, on the cloth that it finds."""
+        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
+            raise InputError(f"a frame must be uint8 RGB of shape (height, width, 3), not {rgb.dtype} {rgb.shape}")
+        image = roi.crop(rgb) if roi else rgb
+        wide = self._look(image, wide_window(image, self.size))
+        if len(self.weights) == 1:
+            return [wide]
+        cloth = find_cloth(wide.outputs["parts"], wide.window)
+        return [wide, self._look(image, close_window(cloth, wide.window, self.size)) if cloth else wide]
+
+    def _look(self, image: NDArray[np.uint8], window: Box) -> Look:
+        outputs = self.model(look(image, window, self.size)[None])
+        return Look(window, {name: batch[0] for name, batch in outputs.items()})
+
+    def scores(self, looks: Sequence[Look]) -> NDArray[np.float64]:
+        """The network's own probability for each of CLASSES, before any adaptation."""
+        return combine(np.array([each.log_probabilities for each in looks]), self.weights)
 
     def classify(self, rgb: NDArray[np.uint8], roi: Box | None = None) -> ClothReading:
         """Name the state of the cloth in `rgb` (height, width, 3), or in its part `roi`."""
-        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
-            raise InputError(f"a frame must be uint8 RGB of shape (height, width, 3), not {rgb.dtype} {rgb.shape}")
-        scores = self.model(letterbox(roi.crop(rgb) if roi else rgb)[None])["probabilities"][0]
-        probabilities, no_cloth = scores[: len(STATES)], float(scores[-1])
-        if no_cloth > 0.5:
-            return ClothReading(UNKNOWN, no_cloth, probabilities)
-        best = int(probabilities.argmax())
-        return ClothReading(STATES[best], float(probabilities[best]), probabilities)
+        roi = self.region(rgb, roi)
+        looks = self.looks(rgb, roi)
+        scores = self.scores(looks)
+        if self.scene:
+            scores = self.scene.correct(scores, features(looks))
+        window, outputs = looks[-1]
+        if "activations" not in outputs:
+            return ClothReading.likeliest(scores)
+        left, top = (int(roi.x0), int(roi.y0)) if roi else (0, 0)
+        window = Box(window.x0 + left, window.y0 + top, window.x1 + left, window.y1 + top)
+        return ClothReading.likeliest(scores, Activations(outputs["activations"], window))
+
+
+def features(looks: Sequence[Look]) -> NDArray[np.float32]:
+    """What adaptation tells frames apart by."""
+    return np.concatenate([each.outputs["features"] for each in looks])
+
+
+def _is_weight(value: object) -> bool:
+    return isinstance(value, int | float) and 0 <= value <= 10

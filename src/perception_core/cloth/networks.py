@@ -1,6 +1,7 @@
-"""The cloth network, the extra heads that it trains with, and its teacher. Needs the `train` extra."""
+"""The cloth network on any timm backbone, and its teacher. Needs the `train` extra."""
 
-from typing import Any, NamedTuple
+import difflib
+from typing import Any, NamedTuple, Self
 
 import timm
 import torch
@@ -8,94 +9,122 @@ from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 from torch.nn import functional
 
-from perception_core.cloth.classifier import INPUT_SIZE
-from perception_core.cloth.parts import Part
+from perception_core.cloth.framing import Size
+from perception_core.cloth.parts import PARTS_STRIDE, Part
 from perception_core.cloth.states import CLASSES
+from perception_core.errors import InputError, PerceptionError
 
-BACKBONE = "mobilenetv4_conv_small.e2400_r224_in1k"
+OUTPUTS = ("probabilities", "activations", "features", "parts")
 TEACHER_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
-PARTS_STRIDE = 4
-_FEATURES = 384  # the teacher's width
-_GRID = (INPUT_SIZE[1] // 16, INPUT_SIZE[0] // 16)  # the teacher's patches match the student's stride-16 cells
-_HEAD_GAIN = 8.0  # lets the teacher's new heads learn fast at the low rate that its backbone needs
+_TEACHER_WIDTH, _TEACHER_PATCH = 384, 14
+_CELL_PARTS = 4  # cells of the parts map along one cell of the backbone's
 
 
 class Prediction(NamedTuple):
-    logits: Tensor  # (N, classes)
-    parts: Tensor  # (N, parts, H / 4, W / 4)
-    features: Tensor  # (N, 384, H / 16, W / 16)
+    activations: Tensor  # (N, classes, rows, columns)
+    parts: Tensor  # (N, parts, H / 8, W / 8)
+    features: Tensor  # (N, channels, rows, columns)
+
+    @property
+    def logits(self) -> Tensor:
+        """The mean over places, which makes `activations` exact class activation maps."""
+        return self.activations.float().mean((2, 3))
 
 
-class _Normalise(nn.Module):
-    mean: Tensor
-    spread: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1))
-        self.register_buffer("spread", torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1))
-
-    def forward(self, images: Tensor) -> Tensor:
-        return (images - self.mean) / self.spread
+def input_size(backbone: str, preferred: Size) -> Size:
+    """`preferred`, unless the backbone takes one size only."""
+    try:
+        config = timm.get_pretrained_cfg(backbone, allow_unregistered=False)
+    except RuntimeError:
+        similar = difflib.get_close_matches(backbone, timm.list_pretrained(), cutoff=0.3)
+        raise InputError(f"timm has no backbone {backbone!r}; similar names: {', '.join(similar) or 'none'}") from None
+    assert config is not None
+    return (config.input_size[2], config.input_size[1]) if config.fixed_input_size else preferred
 
 
 class ClothNetwork(nn.Module):
-    """What ships: letterboxed uint8 frames (N, H, W, 3) in, a probability for each of CLASSES out."""
+    """What ships: uint8 frames (N, H, W, 3) in, OUTPUTS out."""
 
-    def __init__(self, pretrained: bool) -> None:
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, backbone: str, pretrained: bool, size: Size, **options: Any) -> None:
         super().__init__()
-        self.normalise = _Normalise()
-        self.backbone: Any = timm.create_model(BACKBONE, pretrained, num_classes=len(CLASSES), drop_rate=0.1)
+        self.size = size
+        self.outputs: tuple[str, ...] = OUTPUTS
+        try:
+            self.backbone: Any = timm.create_model(backbone, pretrained, num_classes=0, **options)
+        except (OSError, RuntimeError) as error:
+            raise PerceptionError(f"cannot get {backbone} from the model hub: {str(error).splitlines()[0]}") from error
+        config = self.backbone.pretrained_cfg
+        self.register_buffer("mean", 255 * torch.tensor(config.get("mean", IMAGENET_DEFAULT_MEAN)).view(3, 1, 1))
+        self.register_buffer("spread", 255 * torch.tensor(config.get("std", IMAGENET_DEFAULT_STD)).view(3, 1, 1))
+        self.states = nn.Conv2d(self.backbone.num_features, len(CLASSES), 1)
+        self.parts = nn.Conv2d(self.backbone.num_features, _CELL_PARTS**2 * len(Part), 1)
 
-    def forward(self, frames: Tensor) -> Tensor:
-        return self.backbone(self.normalise(frames.permute(0, 3, 1, 2).float() / 255)).softmax(1)
+    def _feature_map(self, images: Tensor) -> Tensor:
+        features: Tensor = self.backbone.forward_features(images)
+        if features.ndim == 3:  # a transformer's tokens
+            features = features[:, getattr(self.backbone, "num_prefix_tokens", 0) :]
+            rows = round((features.shape[1] * images.shape[2] / images.shape[3]) ** 0.5)
+            features = features.unflatten(1, (rows, -1))
+        return features if features.shape[1] == self.backbone.num_features else features.permute(0, 3, 1, 2)
+
+    def predict(self, frames: Tensor) -> Prediction:
+        images = (frames.permute(0, 3, 1, 2).float() - self.mean) / self.spread
+        if images.shape[:1:-1] != self.size:
+            images = functional.interpolate(images, self.size[::-1], mode="bilinear")
+        features = self._feature_map(images)
+        parts = functional.pixel_shuffle(self.parts(features), _CELL_PARTS)
+        if parts.shape[2:] != (cells := (frames.shape[1] // PARTS_STRIDE, frames.shape[2] // PARTS_STRIDE)):
+            parts = functional.interpolate(parts, cells, mode="bilinear")
+        return Prediction(self.states(features), parts, features)
+
+    def forward(self, frames: Tensor) -> tuple[Tensor, ...]:
+        found = self.predict(frames)
+        values = found.logits.softmax(1), found.activations, found.features.mean((2, 3)), found.parts.softmax(1)
+        return values[: len(self.outputs)]
 
 
-def _block(inputs: int, outputs: int, kernel: int) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, padding="same", bias=False), nn.BatchNorm2d(outputs), nn.ReLU()
-    )
+def teacher_network(size: Size) -> ClothNetwork:
+    """DINOv2, whose features hold on real pictures, with one patch for 16 pixels of `size`. Too slow to ship."""
+    width, height = (side // 16 * _TEACHER_PATCH for side in size)
+    return ClothNetwork(TEACHER_BACKBONE, True, (width, height), img_size=(height, width))
 
 
-class Student(nn.Module):
-    """The cloth network with heads for parts and for the teacher's features. Takes float images (N, 3, H, W)."""
+class Trainee(nn.Module):
+    """A network as it trains. With `keep_filters`, its stem and its wide depthwise filters stay as they are.
 
-    def __init__(self, network: ClothNetwork) -> None:
+    They hold what was learnt on photographs, and on a CPU their gradients are a third of the work.
+    """
+
+    def __init__(self, network: ClothNetwork, keep_filters: bool = False, taught: bool = False) -> None:
         super().__init__()
         self.network = network
-        fine, middle, coarse = (stage["num_chs"] for stage in network.backbone.feature_info[-3:])
-        self.coarse = _block(coarse, 192, 1)
-        self.middle = _block(192 + middle, 192, 1)
-        self.features = nn.Conv2d(192, _FEATURES, 1)
-        self.narrow = _block(192, 48, 1)
-        self.parts = nn.Sequential(_block(48 + fine, 48, 3), nn.Conv2d(48, 4 * len(Part), 1), nn.PixelShuffle(2))
+        self.to_teacher = nn.Conv2d(network.backbone.num_features, _TEACHER_WIDTH, 1) if taught else nn.Identity()
+        self._kept = [*_stem(network.backbone), *_wide_filters(network.backbone)] if keep_filters else []
+        for layer in self._kept:
+            layer.requires_grad_(False)
 
-    def forward(self, images: Tensor) -> Prediction:
-        backbone = self.network.backbone
-        coarse, (fine, middle, _) = backbone.forward_intermediates(self.network.normalise(images), indices=3)
-        middle = self.middle(torch.cat([functional.interpolate(self.coarse(coarse), scale_factor=2), middle], 1))
-        fine = torch.cat([functional.interpolate(self.narrow(middle), scale_factor=2), fine], 1)
-        return Prediction(backbone.forward_head(coarse), self.parts(fine), self.features(middle))
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for layer in self._kept:
+            layer.eval()
+        return self
+
+    def forward(self, frames: Tensor) -> Prediction:
+        prediction = self.network.predict(frames)
+        return prediction._replace(features=self.to_teacher(prediction.features))
 
 
-class Teacher(nn.Module):
-    """DINOv2, whose features hold on real pictures, with the student's outputs. Too slow to ship."""
+def _wide_filters(backbone: nn.Module) -> list[nn.Module]:
+    convolutions = (layer for layer in backbone.modules() if isinstance(layer, nn.Conv2d))
+    return [layer for layer in convolutions if layer.groups == layer.in_channels and layer.kernel_size[0] > 3]
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.normalise = _Normalise()
-        self.size = (14 * _GRID[0], 14 * _GRID[1])
-        self.backbone: Any = timm.create_model(TEACHER_BACKBONE, True, img_size=self.size)
-        self.backbone.patch_embed.requires_grad_(False)
-        self.states = nn.Linear(2 * _FEATURES, len(CLASSES))
-        self.parts = nn.Conv2d(_FEATURES, 16 * len(Part), 1)
-        for head in (self.states, self.parts):
-            nn.init.zeros_(head.weight)
 
-    def forward(self, images: Tensor) -> Prediction:
-        tokens = self.backbone.forward_features(
-            self.normalise(functional.interpolate(images, self.size, mode="bilinear"))
-        )
-        features = tokens[:, 1:].unflatten(1, _GRID).permute(0, 3, 1, 2)
-        logits = self.states(torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1))
-        return Prediction(logits, functional.pixel_shuffle(self.parts(features) * _HEAD_GAIN, 4), features)
+def _stem(backbone: Any) -> list[nn.Module]:
+    """The layers down to a quarter of the resolution."""
+    ends = [stage["module"] for stage in getattr(backbone, "feature_info", []) if stage["reduction"] == 4]
+    layers = [(name, layer) for name, layer in backbone.named_modules() if list(layer.parameters(recurse=False))]
+    inside = [index for index, (name, _) in enumerate(layers) if ends and f"{name}.".startswith(f"{ends[0]}.")]
+    return [layer for _, layer in layers[: max(inside, default=-1) + 1]]

@@ -1,5 +1,7 @@
 """A reading drawn onto its frame."""
 
+import math
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,7 @@ from perception_core.cloth.states import DESCRIPTIONS, STATES, UNKNOWN
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _TEXT, _CHOSEN, _OTHER = (255, 255, 255), (80, 220, 120), (170, 170, 170)
 _SMALLEST_SCALE = 0.35  # smaller letters cannot be read
+_HEAT_ZOOM, _MOST_OPACITY = 24, 0.55
 
 
 def _width(text: str, scale: float) -> int:
@@ -21,9 +24,33 @@ def _stroke(scale: float) -> int:
     return max(1, round(1.6 * scale))
 
 
+def _draw_activation(image: NDArray[np.uint8], evidence: NDArray[np.float32], window: Box) -> None:
+    """Tint `image` from yellow to red where `evidence`, a map over `window`, is above zero."""
+    left, top = max(0, round(window.x0)), max(0, round(window.y0))
+    covered = image[top : max(0, round(window.y1)), left : max(0, round(window.x1))]
+    if not covered.size or evidence.max() <= 0:
+        return
+    smooth = cv2.resize(evidence / evidence.max(), None, fx=_HEAT_ZOOM, fy=_HEAT_ZOOM, interpolation=cv2.INTER_CUBIC)
+    heat = smooth.clip(0, 1)[..., None]
+    # Blended at low resolution, as a factor and a colour, since a close look can cover most of a large frame.
+    opacity = _MOST_OPACITY * heat**2
+    layers = np.dstack([(1 - opacity).repeat(3, axis=2), opacity * ([1, 1, 0] - heat * [0, 1, 0])])
+    scale = len(heat) / window.height
+    seen = Box(*(np.array([left, top, left + covered.shape[1], top + len(covered)]) - np.tile(window[:2], 2)) * scale)
+    part = (255 * layers).astype(np.uint8)[
+        int(max(0, seen.y0)) : math.ceil(seen.y1), int(max(0, seen.x0)) : math.ceil(seen.x1)
+    ]
+    factor, colour = (cv2.resize(np.ascontiguousarray(each), covered.shape[1::-1]) for each in np.dsplit(part, 2))
+    covered[:] = cv2.add(cv2.multiply(covered, factor, scale=1 / 255), colour)
+
+
 def draw_overlay(rgb: NDArray[np.uint8], reading: ClothReading, roi: Box | None = None) -> NDArray[np.uint8]:
-    """A copy of `rgb` with the state along the top, a bar for each state's probability below it, and `roi`."""
+    """A copy of `rgb` with the state, its class activation map, a bar for each state's probability, and `roi`."""
     image = np.array(rgb, order="C")
+    if reading.activations and reading.state != UNKNOWN:
+        maps, window = reading.activations
+        # What raises every class alike speaks for none.
+        _draw_activation(image, maps[STATES.index(reading.state)] - maps.mean(axis=0), window)
     height, width = image.shape[:2]
     scale = max(_SMALLEST_SCALE, min(width / 1000, height / 600))
     line, margin = round(40 * scale), round(10 * scale)

@@ -3,6 +3,8 @@
 from enum import IntEnum
 
 PARTS_SUFFIX = "_parts.png"
+PARTS_STRIDE = 8
+"""Input pixels along each cell of the network's parts map."""
 
 
 class Part(IntEnum):

@@ -1,119 +1,139 @@
-"""Train the cloth network, optionally under a fine-tuned teacher. Needs the `train` extra."""
+"""Train a cloth network, calibrate it and write its model folder. Needs the `train` extra."""
 
 import math
-from dataclasses import dataclass
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from perception_core.cloth.batches import Batch, Frames
-from perception_core.cloth.classifier import INPUT_SIZE, SKILL
-from perception_core.cloth.dataset import read_sequences
-from perception_core.cloth.networks import BACKBONE, ClothNetwork, Prediction, Student, Teacher
-from perception_core.cloth.parts import Part
+from perception_core.cloth.batches import Batches, paper_crop, two_looks
+from perception_core.cloth.calibration import fit_look_weights
+from perception_core.cloth.classifier import SKILL, ClothClassifier, ClothReading, combine
+from perception_core.cloth.losses import distillation_loss, state_loss, supervised_loss
+from perception_core.cloth.networks import OUTPUTS, ClothNetwork, Trainee, input_size, teacher_network
+from perception_core.cloth.recipes import METHODS, PAPER_EPOCHS, STEPS, Recipe
+from perception_core.cloth.samples import Sample, load_samples
+from perception_core.cloth.sequences import ClothSequence
+from perception_core.cloth.splits import with_validation, without_cloths
 from perception_core.cloth.states import CLASSES
+from perception_core.errors import InputError
+from perception_core.files import write_yaml
+from perception_core.inference import CARD_FILE, read_card
 from perception_core.training.export import export_model, load_weights
-from perception_core.training.loop import Schedule, fit, is_lead_process, training_device
+from perception_core.training.loop import Schedule, fit, is_lead_process
 
 CHECKPOINTS = "checkpoints"
 _TEACHER_LEARNING_RATE = 8e-5
-_TEMPERATURE = 2.0
-_SEQUENCES_PER_HELD_OUT, _FEWEST_TO_HOLD_OUT = 50, 5
 
 
-@dataclass(frozen=True)
-class Recipe:
-    steps: int
-    batch: int
-    learning_rate: float
-    start: Path | None
-    """The model folder to start from; None for ImageNet weights from the model hub."""
-    minutes: float = math.inf
-    teacher_steps: int = 0
-    """0 trains without a teacher."""
-    teacher_minutes: float = math.inf
-    seed: int = 0
-
-
-def supervised_loss(prediction: Prediction, batch: Batch) -> Tensor:
-    """State and parts. Cloth and arms cover few pixels, so they count more; padding does not count."""
-    weights = (batch.parts != Part.PADDING) + 3.0 * (batch.parts > Part.TABLE)
-    per_pixel = functional.cross_entropy(prediction.parts.float(), batch.parts, reduction="none")
-    parts = (per_pixel * weights).sum() / weights.sum().clamp(min=1)
-    return functional.cross_entropy(prediction.logits.float(), batch.labels, label_smoothing=0.03) + 1.5 * parts
-
-
-def distillation_loss(student: Prediction, teacher: Prediction, batch: Batch) -> Tensor:
-    """Match the teacher's soft states and its features, those on the cloth and the arms most of all."""
-    found, wanted = [(prediction.logits.float() / _TEMPERATURE).log_softmax(1) for prediction in (student, teacher)]
-    states = functional.kl_div(found, wanted, reduction="batchmean", log_target=True) * _TEMPERATURE**2
-    weights = 1 + 4 * functional.max_pool2d((batch.parts > Part.TABLE).float(), 4)
-    distance = 1 - functional.cosine_similarity(student.features.float(), teacher.features.float())
-    return states + 4 * (distance * weights).sum() / weights.sum()
-
-
-@torch.no_grad()
-def _accuracy(network: nn.Module, frames: Frames) -> float:
-    batches = map(frames.plain, torch.arange(len(frames.labels)).split(64))
-    correct = sum(int((network(batch.images).logits.argmax(1) == batch.labels).sum()) for batch in batches)
-    return round(correct / len(frames.labels), 4)
-
-
-def _fit_teacher(frames: Frames, recipe: Recipe, checkpoint: Path) -> tuple[Teacher, int]:
-    def batch_loss(teacher: nn.Module) -> Tensor:
-        batch = frames.augmented(max(1, recipe.batch // 2))
-        return supervised_loss(teacher(batch.images), batch)
-
-    teacher = Teacher()
-    schedule = Schedule(
-        recipe.teacher_steps, _TEACHER_LEARNING_RATE, seed=recipe.seed + 1, minutes=recipe.teacher_minutes
-    )
-    return teacher, fit(teacher, batch_loss, schedule, checkpoint)
-
-
-def train(data: Path, out: Path, recipe: Recipe, command: str) -> dict[str, float]:
+def train(sequences: Sequence[ClothSequence], out: Path, recipe: Recipe, command: str) -> dict[str, float]:
     """Write a model folder to `out` and return its scores. The same call goes on from the checkpoints in `out`."""
-    sequences = read_sequences(data)
+    method, paper = METHODS[recipe.method], recipe.method == "paper"
+    kept, tested = without_cloths(sequences, recipe.hold_out)
+    backbone = _backbone(recipe)
     torch.manual_seed(recipe.seed)
-    network = ClothNetwork(pretrained=recipe.start is None)
+    network = ClothNetwork(backbone, recipe.start is None, input_size(backbone, method.size))
     if recipe.start:
         load_weights(network, recipe.start, SKILL)
-    # Whole sequences are held out, because neighbouring frames are nearly the same picture.
-    held_out = math.ceil(len(sequences) / _SEQUENCES_PER_HELD_OUT) if len(sequences) >= _FEWEST_TO_HOLD_OUT else 0
-    device = training_device()
-    frames = Frames([example for sequence in sequences[held_out:] for example in sequence], device)
-    validation = Frames([example for sequence in sequences[:held_out] for example in sequence], device)
-    teacher, teacher_steps = None, 0
-    if recipe.teacher_steps:
-        teacher, teacher_steps = _fit_teacher(frames, recipe, out / CHECKPOINTS / "teacher.safetensors")
-
-    def batch_loss(student: nn.Module) -> Tensor:
-        batch = frames.augmented(recipe.batch)
-        prediction = student(batch.images.contiguous(memory_format=torch.channels_last))
-        loss = supervised_loss(prediction, batch)
-        if teacher is None:
-            return loss
-        with torch.no_grad():
-            target = teacher(batch.images)
-        return loss + distillation_loss(prediction, target, batch)
-
-    student = Student(network).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    schedule = Schedule(recipe.steps, recipe.learning_rate, seed=recipe.seed, minutes=recipe.minutes)
-    steps = fit(student, batch_loss, schedule, out / CHECKPOINTS / "student.safetensors")
-    scored = {"held_out_accuracy": student, "teacher_held_out_accuracy": teacher}
-    scores = {name: _accuracy(model, validation) for name, model in scored.items() if model and held_out}
+    finder = None if paper else ClothClassifier()
+    samples, validation = (load_samples(part, finder) for part in with_validation(kept))
+    test = load_samples(tested, None)
+    steps = _fit(network, samples, recipe, out / CHECKPOINTS)
+    if not is_lead_process():
+        return {}
     card = {
         "skill": SKILL,
         "classes": list(CLASSES),
-        "input": f"uint8 RGB, (1, {INPUT_SIZE[1]}, {INPUT_SIZE[0]}, 3), letterboxed on black",
-        "backbone": f"timm/{BACKBONE}",
-        "training": {"command": command, "steps": steps, "teacher_steps": teacher_steps},
-        "data": {"frames": len(frames.labels), "held_out_frames": len(validation.labels)},
-        "scores": scores,
+        "input": f"uint8 RGB, (1, {network.size[1]}, {network.size[0]}, 3), unstretched, on black",
+        "backbone": f"timm/{backbone}",
+        "look_weights": list(method.look_weights),
+        "training": {"command": command, **steps},
+        "data": {"frames": len(samples), "held_out_frames": len(validation), "test_frames": len(test)},
         "licence": "Apache-2.0, subject to the terms of the training data",
     }
-    if is_lead_process():
-        export_model(network.to(memory_format=torch.contiguous_format), frames.frames[:1], ["probabilities"], out, card)  # type: ignore[call-overload]
+    example = Batches(samples, network.size, paper_crop).random(1).frames
+    # The paper's method leaves the parts head untrained.
+    network.outputs = OUTPUTS[:-1] if paper else OUTPUTS
+    export_model(network, example, network.outputs, out, card)
+    return _calibrate(out, validation, test)
+
+
+def _backbone(recipe: Recipe) -> str:
+    wanted = recipe.backbone and recipe.backbone.removeprefix("timm/")
+    if recipe.start is None:
+        return wanted or METHODS[recipe.method].backbone
+    stored = str(read_card(recipe.start, SKILL).get("backbone")).removeprefix("timm/")
+    if wanted not in (None, stored):
+        raise InputError(f"{recipe.start} is built on {stored}, not {wanted}; leave out the backbone or the start")
+    return stored
+
+
+def _schedule(recipe: Recipe, frames: int, batch: int) -> Schedule:
+    method = METHODS[recipe.method]
+    rate = recipe.learning_rate or (method.learning_rate if recipe.start else method.imagenet_learning_rate)
+    ours = Schedule(recipe.steps or STEPS, rate, seed=recipe.seed, minutes=recipe.minutes, bfloat16_on_cpu=True)
+    if recipe.method != "paper":
+        return replace(ours, optimiser="muon")
+    steps = recipe.steps or PAPER_EPOCHS * math.ceil(frames / batch)
+    # As in the authors' code, the second cycle is twice as long as the first, and each ends at a tenth of the rate.
+    return replace(ours, steps=steps, optimiser="sgd", weight_decay=0.0, restart=1 / 3, floor=0.1)
+
+
+def _fit(network: ClothNetwork, samples: Sequence[Sample], recipe: Recipe, checkpoints: Path) -> dict[str, int]:
+    paper, size = recipe.method == "paper", recipe.batch or METHODS[recipe.method].batch
+    batches = Batches(samples, network.size, paper_crop if paper else two_looks)
+    # A run that holds a cloth out must not go on from a checkpoint that has seen it.
+    suffix = f"_{zlib.crc32(repr(sorted(recipe.hold_out)).encode()):08x}" * bool(recipe.hold_out) + ".safetensors"
+    teacher, teacher_steps = None, 0
+
+    def teacher_loss(replica: nn.Module) -> Tensor:
+        batch = batches.random(max(1, size // 2))
+        return supervised_loss(replica(batch.frames), batch)
+
+    def student_loss(replica: nn.Module) -> Tensor:
+        batch = batches.random(size)
+        prediction = replica(batch.frames)
+        loss = state_loss(prediction, batch) if paper else supervised_loss(prediction, batch)
+        if teacher is None:
+            return loss
+        with torch.no_grad():
+            target = teacher(batch.frames)
+        return loss + distillation_loss(prediction, target, batch)
+
+    schedule = _schedule(recipe, len(samples), size)
+    if recipe.teacher_steps:
+        teacher = Trainee(teacher_network(network.size))
+        lessons = Schedule(
+            recipe.teacher_steps,
+            _TEACHER_LEARNING_RATE,
+            seed=recipe.seed + 1,
+            minutes=recipe.teacher_minutes,
+            bfloat16_on_cpu=True,
+        )
+        teacher_steps = fit(teacher, teacher_loss, lessons, checkpoints / f"teacher{suffix}")
+    student: Any = Trainee(network, keep_filters=not paper, taught=teacher is not None)
+    steps = fit(student.to(memory_format=torch.channels_last), student_loss, schedule, checkpoints / f"student{suffix}")
+    student.to(memory_format=torch.contiguous_format)
+    return {"steps": steps, "batch": size, "teacher_steps": teacher_steps}
+
+
+def _calibrate(folder: Path, validation: Sequence[Sample], test: Sequence[Sample]) -> dict[str, float]:
+    """Fit the looks' weights on `validation`, score the model as it will run, and put both on its card."""
+    classifier = ClothClassifier(folder)
+    weights, scores = classifier.weights, {}
+    for name, samples in (("held_out_accuracy", validation), ("test_accuracy", test)):
+        if not samples:
+            continue
+        looks = np.array([[each.log_probabilities for each in classifier.looks(one.image())] for one in samples])
+        labels = np.array([sample.label for sample in samples])
+        if samples is validation:
+            weights = fit_look_weights(looks, labels, weights)
+        found = [CLASSES.index(ClothReading.likeliest(row).state) for row in combine(looks, weights)]
+        scores[name] = round(float(np.mean(labels == found)), 4)
+    write_yaml(folder / CARD_FILE, classifier.model.card | {"look_weights": weights, "scores": scores})
     return scores

@@ -1,0 +1,1 @@
+"""The web page on which a user marks a recording's changes of state."""

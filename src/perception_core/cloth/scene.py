@@ -1,0 +1,5 @@
+class Scene: ...
+
+
+def read_scene(model):
+    return None

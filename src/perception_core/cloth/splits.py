@@ -1,0 +1,34 @@
+"""Divide sequences between training and testing. Neighbouring frames are nearly one picture, so none is ever cut."""
+
+import math
+from collections.abc import Collection, Sequence
+
+from perception_core.cloth.sequences import ClothSequence
+from perception_core.errors import InputError
+
+Split = tuple[list[ClothSequence], list[ClothSequence]]
+
+_SEQUENCES_PER_HELD_OUT, _FEWEST_TO_HOLD_OUT = 50, 5
+
+
+def cloths(sequences: Sequence[ClothSequence]) -> list[str]:
+    return list(dict.fromkeys(sequence.cloth for sequence in sequences))
+
+
+def without_cloths(sequences: Sequence[ClothSequence], names: Collection[str]) -> Split:
+    """The sequences of other cloths, and those of the named ones."""
+    known = cloths(sequences)
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"the data has no cloth {unknown[0]!r}; its cloths are {', '.join(known[:30])}")
+    if set(known) <= set(names):
+        raise InputError(f"holding out {', '.join(names)} leaves nothing to train on; the data needs another cloth")
+    kept = [sequence for sequence in sequences if sequence.cloth not in names]
+    return kept, [sequence for sequence in sequences if sequence.cloth in names]
+
+
+def with_validation(sequences: Sequence[ClothSequence]) -> Split:
+    """The sequences to train on, and the few that calibrate the confidence."""
+    count = math.ceil(len(sequences) / _SEQUENCES_PER_HELD_OUT) if len(sequences) >= _FEWEST_TO_HOLD_OUT else 0
+    chosen = {number * len(sequences) // count for number in range(count)}
+    kept = [sequence for index, sequence in enumerate(sequences) if index not in chosen]
+    return kept, [sequences[index] for index in sorted(chosen)]
