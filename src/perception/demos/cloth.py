@@ -49,7 +49,7 @@ def run(seed: int) -> DemoResult:
         title="Cloth monitor",
         success=all(named) and accuracy > 0.5,
         summary="A cloth that the network never saw in training is laid down and folded. The monitor names its state "
-        "from each camera frame alone. The demo passes when it names every stage while that lasts, and most frames "
+        "from the camera alone. The demo passes when it names every stage while that lasts, and most frames "
         "are right.",
         figures={"Stages named": stages, "Frames right": f"{accuracy:.1%}", "Frames": str(len(truth))},
         charts=[timeline_chart("/cloth/state against the simulator's true state", times, rows, DESCRIPTIONS)],

@@ -35,6 +35,7 @@ class Arguments:
     seed: int = _argument(0, "chooses the simulator's scene")
     truth_log: str = _argument("", "a file for the simulator's true state, for scoring", *_SEEING)
     roi: str = _argument("", "x0,y0,x1,y1: the pixels around the table", "cloth_monitor")
+    filter: bool = _argument(True, "steady the state over frames", "cloth_monitor")
     cup: str = _argument("", "x0,y0,x1,y1: the cup in pixels, in place of a search for it", "pour")
     source: str = _argument(SIM, "the YAML file of the vessel in the hand; a real arm needs its own", "pour")
     max_fill: float = _argument(0.9, "higher targets are refused", "pour")

@@ -58,7 +58,7 @@ def _simulating(arguments: Arguments, scene: str) -> Parameters:
 
 def _cloth_monitor(arguments: Arguments) -> dict[str, Parameters]:
     drivers = {"simulator": _simulating(arguments, "cloth")} if arguments.simulated_camera else {}
-    return {**drivers, "cloth_monitor": {**_watching(arguments), "roi": arguments.roi}}
+    return {**drivers, "cloth_monitor": {**_watching(arguments), "roi": arguments.roi, "filter": arguments.filter}}
 
 
 def _moving(arguments: Arguments, scene: Parameters, own: Parameters) -> tuple[dict[str, Parameters], Parameters]:

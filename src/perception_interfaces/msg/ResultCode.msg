@@ -26,7 +26,7 @@ string CONTACT="CONTACT"
 # A guarded motion has no valid wrench.
 string NO_WRENCH="NO_WRENCH"
 
-# Levels are absent or old, or the picture is frozen.
+# Frames or levels are absent or old, or a pour's picture is frozen.
 string CAMERA_LOST="CAMERA_LOST"
 string NO_CUP="NO_CUP"
 string CUP_MOVED="CUP_MOVED"
@@ -38,3 +38,8 @@ string LEVEL_NOT_RISING="LEVEL_NOT_RISING"
 string SOURCE_EMPTY="SOURCE_EMPTY"
 # The settled level is more than 0.03 from the target.
 string MISSED_TARGET="MISSED_TARGET"
+
+# The cloth stayed in a state that is neither the task's present one nor its next.
+string DEVIATED="DEVIATED"
+# The cloth was hidden or gone for 3 s in mid-task.
+string NO_CLOTH="NO_CLOTH"

@@ -5,17 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from rclpy.action import ActionServer, CancelResponse
 from rclpy.action.server import ServerGoalHandle
 from rclpy.task import Future
 
+from perception.ros.actions import LINGER_SECONDS, code_of, end_goal, serve_action
 from perception.ros.arm.node import ArmNode
 from perception.ros.convert import trajectory_message
 from perception_core.arm.gate import SafetyGate
 from perception_core.arm.lockstep import TICK
 from perception_core.arm.skill import Skill
 from perception_core.arm.supervisor import Outcome, Supervisor
-from perception_core.errors import InputError
 from perception_core.outcome import Code, SkillError
 
 _FEEDBACK_PERIOD = 0.1
@@ -51,14 +50,12 @@ class _Run:
 
 
 class SkillServer:
-    """Accepts every goal, because a rejection in ROS cannot carry a reason: a bad one ends at once with a code."""
-
     def __init__(self, node: ArmNode[Any], action: SkillAction) -> None:
         self._node, self._action = node, action
         self._name = node.resolve_topic_name(action.name)
         self._run: _Run | None = None
         self._quiet_at = 0.0
-        ActionServer(node, action.kind, action.name, self._execute, cancel_callback=lambda _: CancelResponse.ACCEPT)
+        serve_action(node, action.kind, action.name, self._execute)
         self._timer = node.every(TICK, self._tick)
         self._timer.cancel()
 
@@ -68,7 +65,6 @@ class SkillServer:
 
     @property
     def busy(self) -> bool:
-        """A node that is shutting down lingers a moment after a goal, so that its result gets out."""
         return self.running or time.monotonic() < self._quiet_at
 
     def stop(self) -> None:
@@ -91,22 +87,15 @@ class SkillServer:
             self._timer.reset()
             outcome = await self._run.ended
             node.client.claim.release()
-            self._run, self._quiet_at = None, time.monotonic() + 0.3
-        node.get_logger().info(f"{outcome.code}: {outcome.message}")
-        if outcome.code == Code.SUCCESS:
-            handle.succeed()
-        elif outcome.code == Code.CANCELLED and handle.is_cancel_requested:
-            handle.canceled()
-        else:
-            handle.abort()
+            self._run, self._quiet_at = None, time.monotonic() + LINGER_SECONDS
+        end_goal(node, handle, outcome.code, outcome.message)
         fields = self._action.conclude(goal, outcome, supervisor and supervisor.feedback)
         if supervisor and supervisor.plan:
             fields["plan"] = trajectory_message(supervisor.plan, node.model.arm.chain.names)
         return self._action.kind.Result(code=outcome.code.value, message=outcome.message, **fields)
 
     def _failure(self, error: Exception) -> Outcome:
-        code = Code.INVALID_GOAL if isinstance(error, InputError) else getattr(error, "code", Code.INTERNAL_ERROR)
-        return Outcome(code if isinstance(code, Code) else Code.INTERNAL_ERROR, self._node.explain(error))
+        return Outcome(code_of(error), self._node.explain(error))
 
     def _tick(self) -> None:
         if (run := self._run) is None or run.ended.done():
