@@ -11,9 +11,10 @@ from perception_core.inference import Model
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
-from perception_core.training.augment import blur, camera_effects  # noqa: E402
+from perception_core.training.augment import camera_effects  # noqa: E402
 from perception_core.training.export import export_model, load_weights  # noqa: E402
 from perception_core.training.loop import Schedule, fit  # noqa: E402
+from perception_core.training.muon import orthogonalised  # noqa: E402
 
 
 def small_network(seed=0, width=4):
@@ -28,8 +29,9 @@ def mean_loss(network):
     return (network(images) - images[:, :1, 1:-1, 1:-1]).square().mean()
 
 
-def test_an_interrupted_run_ends_with_the_weights_of_a_whole_one(tmp_path):
-    schedule = Schedule(steps=60, learning_rate=0.03, checkpoint_seconds=0)
+@pytest.mark.parametrize(("optimiser", "rate"), [("adamw", 0.03), ("muon", 0.05), ("sgd", 0.3)])
+def test_an_interrupted_run_ends_with_the_weights_of_a_whole_one(tmp_path, optimiser, rate):
+    schedule = Schedule(steps=60, learning_rate=rate, checkpoint_seconds=0, optimiser=optimiser)
     whole = small_network()
     before = mean_loss(small_network()).item()
     fit(whole, mean_loss, schedule, tmp_path / "whole")
@@ -42,6 +44,20 @@ def test_an_interrupted_run_ends_with_the_weights_of_a_whole_one(tmp_path):
     torch.testing.assert_close(resumed.cpu().state_dict(), whole.state_dict())
     with pytest.raises(InputError, match="another network"):
         fit(small_network(width=5), mean_loss, schedule, tmp_path / "cut")
+
+
+def test_a_warm_restart_returns_to_the_top_from_the_floor():
+    schedule = Schedule(steps=900, learning_rate=0.1, restart=1 / 3, floor=0.1)
+    rates = [schedule.rate(step, step / 900) for step in (150, 299, 300, 600, 900)]
+    assert rates == pytest.approx([0.055, 0.01, 0.1, 0.055, 0.01], abs=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
+def test_muon_evens_out_singular_values_and_keeps_directions(shape):
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    found = left.T @ orthogonalised(left * torch.logspace(-2, 0, 8) @ right) @ right.T
+    torch.testing.assert_close(found, found.diag().diag(), atol=1e-3, rtol=0)
+    assert found.diag().tolist() == pytest.approx([1] * 8, abs=0.35)
 
 
 def test_a_diverged_run_saves_nothing(tmp_path):
@@ -93,14 +109,9 @@ def test_an_exported_model_runs_at_other_sizes_and_warm_starts(tmp_path):
 
 
 def test_camera_effects_change_the_look_but_move_nothing():
-    torch.manual_seed(0)
-    images = torch.full((16, 3, 21, 21), 0.1)
-    images[:, :, 10, 10] = 1
-    blurred = blur(images, torch.full((16,), 1.0))
-    torch.testing.assert_close(blurred, blurred.flip(2, 3))
-    torch.testing.assert_close(blurred.sum(), images.sum())
-    varied = camera_effects(images)
-    assert varied.min() >= 0
-    assert varied.max() <= 1
-    assert varied.mean((1, 2, 3)).std() > 0.01
-    assert varied.mean((0, 1)).argmax() == 10 * 21 + 10
+    image, rng = np.full((21, 21, 3), 25, np.uint8), np.random.default_rng(0)
+    image[10, 10] = 255
+    varied = np.stack([camera_effects(image, rng) for _ in range(32)])
+    assert varied.dtype == np.uint8
+    assert varied.mean((1, 2, 3)).std() > 2
+    assert varied.mean((0, 3)).argmax() == 10 * 21 + 10

@@ -150,11 +150,13 @@ def test_a_real_video_in_a_bag_gives_the_offline_states(
 ):
     video, roi = shared_data / "cloth/robot_folds/Task2_pg2_Trial1_view1.m4v", "220,60,430,220"
     write_bag(tmp_path / "bag", read_frames(video), "/camera/image_raw")
-    assert main(["cloth", "classify", str(video), "--roi", roi, "--json"]) == 0
+    assert main(["cloth", "classify", str(video), "--roi", roi, "--no-filter", "--json"]) == 0
     offline = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     stamps = [frame.stamp_ns for frame in read_frames(tmp_path / "bag")]
 
-    start(graph_nodes("cloth_monitor", {"bag": str(tmp_path / "bag"), "roi": roi, "namespace": namespace}))
+    # Unfiltered, since a dropped frame would change the filter's memory.
+    arguments = {"bag": str(tmp_path / "bag"), "roi": roi, "filter": "false", "namespace": namespace}
+    start(graph_nodes("cloth_monitor", arguments))
     reported("bag_player", "finished")
     probe.wait_for(lambda: states and to_nanoseconds(states[-1].header.stamp) == stamps[-1], "the last frame's state")
     # The node drops a frame when the machine is busy; each that it answers must agree.

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from perception_core.camera.region import Box
-from perception_core.cloth.classifier import ClothClassifier, letterbox
+from perception_core.cloth.classifier import ClothClassifier
 from perception_core.cloth.states import CLASSES, DESCRIPTIONS, STATES, UNKNOWN
 from perception_core.errors import InputError
 from perception_core.files import read_yaml, write_yaml
@@ -21,22 +21,6 @@ def noise(height, width):
 
 def test_every_class_has_a_description():
     assert tuple(DESCRIPTIONS) == CLASSES
-
-
-@pytest.mark.parametrize(
-    ("shape", "filled"), [((720, 1280), (144, 256)), ((100, 100), (192, 192)), ((480, 240), (192, 96))]
-)
-def test_letterbox_keeps_the_aspect_and_centres(shape, filled):
-    boxed = letterbox(np.full((*shape, 3), 200, np.uint8), (256, 192))
-    rows, columns = np.nonzero(boxed[..., 0])
-    assert boxed.shape == (192, 256, 3)
-    assert (np.ptp(rows) + 1, np.ptp(columns) + 1) == filled
-    assert (columns.mean(), rows.mean()) == (127.5, 95.5)
-
-
-def test_letterbox_invents_no_label():
-    labels = np.indices((90, 160)).sum(axis=0).astype(np.uint8) % 2 * 8
-    assert set(np.unique(letterbox(labels, (64, 48), labels=True))) == {0, 8}
 
 
 @pytest.mark.parametrize("level", [0, 20, 128, 255])
