@@ -132,12 +132,12 @@ def _label(arguments: argparse.Namespace) -> None:
 
 def _adapt(arguments: argparse.Namespace) -> None:
     from perception_core.cloth.adapt import adapt
-
     from perception_core.cloth.dataset import read_sequences
 
     refuse_shipped(arguments.out, "cloth")
     sequences = read_sequences(arguments.labels, _roi(arguments), arguments.topic)
-    print_rows([{"model": str(arguments.out), **adapt(sequences, arguments.out, arguments.model)}], arguments.json)
+    frames = (frame for sequence in sequences for frame in sequence.frames())
+    print_rows([{"model": str(arguments.out), **adapt(frames, arguments.out, arguments.model)}], arguments.json)
 
 
 def _evaluate(arguments: argparse.Namespace) -> None:

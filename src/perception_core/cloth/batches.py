@@ -11,11 +11,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from perception_core.camera.effects import camera_effects
 from perception_core.camera.region import Box
 from perception_core.cloth.framing import Size, close_window, wide_window
 from perception_core.cloth.parts import PARTS_STRIDE, Part
 from perception_core.cloth.samples import Sample
-from perception_core.training.augment import camera_effects
 from perception_core.training.loop import training_device
 
 Pixels = NDArray[np.uint8]

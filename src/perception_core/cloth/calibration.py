@@ -1,12 +1,23 @@
 """Make a confidence mean what it says: of the frames read with 0.8, eight in ten are right."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from perception_core.cloth.classifier import combine
-
 _PRIOR_STRENGTH = 20.0  # keeps a handful of frames, all read rightly, from making every reading certain
 _BINS = 10
+
+
+def softmax(logits: NDArray[np.floating]) -> NDArray[np.float64]:
+    """Along the last axis. SciPy's would add a quarter of a second to each command's start."""
+    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
+
+
+def combine(log_probabilities: NDArray[np.floating], weights: Sequence[float]) -> NDArray[np.float64]:
+    """Probabilities (..., classes) from those of each look (..., looks, classes). The weights also calibrate."""
+    return softmax(np.asarray(weights) @ log_probabilities)
 
 
 def fit_look_weights(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception_core.camera.region import Box
+from perception_core.cloth.calibration import combine
 from perception_core.cloth.framing import close_window, find_cloth, look, wide_window
 from perception_core.cloth.scene import Scene, read_scene
 from perception_core.cloth.states import CLASSES, STATES, UNKNOWN
@@ -57,13 +58,6 @@ class Look(NamedTuple):
         return np.asarray(np.log(self.outputs["probabilities"] + np.float32(1e-12)))
 
 
-def combine(log_probabilities: NDArray[np.floating], weights: Sequence[float]) -> NDArray[np.float64]:
-    """Probabilities (..., classes) from those of each look (..., looks, classes). The weights also calibrate."""
-    logits = np.asarray(weights) @ log_probabilities
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=-1, keepdims=True))
-
-
 class ClothClassifier:
     """Judges each frame alone, with the shipped model unless `model_dir` is given."""
 
@@ -101,16 +95,15 @@ class ClothClassifier:
         return Look(window, {name: batch[0] for name, batch in outputs.items()})
 
     def scores(self, looks: Sequence[Look]) -> NDArray[np.float64]:
-        """The network's own probability for each of CLASSES, before any adaptation."""
-        return combine(np.array([each.log_probabilities for each in looks]), self.weights)
+        """A probability for each of CLASSES."""
+        scores = combine(np.array([each.log_probabilities for each in looks]), self.weights)
+        return self.scene.correct(scores, features(looks)) if self.scene else scores
 
     def classify(self, rgb: NDArray[np.uint8], roi: Box | None = None) -> ClothReading:
         """Name the state of the cloth in `rgb` (height, width, 3), or in its part `roi`."""
         roi = self.region(rgb, roi)
         looks = self.looks(rgb, roi)
         scores = self.scores(looks)
-        if self.scene:
-            scores = self.scene.correct(scores, features(looks))
         window, outputs = looks[-1]
         if "activations" not in outputs:
             return ClothReading.likeliest(scores)
@@ -120,8 +113,10 @@ class ClothClassifier:
 
 
 def features(looks: Sequence[Look]) -> NDArray[np.float32]:
-    """What adaptation tells frames apart by."""
-    return np.concatenate([each.outputs["features"] for each in looks])
+    """What adaptation tells frames apart by: a unit vector, to which each look and no single channel adds much."""
+    values = np.array([each.outputs["features"] for each in looks])
+    shares = values / np.maximum(np.abs(values).sum(axis=1, keepdims=True) * len(looks), 1e-12)
+    return np.asarray(np.copysign(np.sqrt(np.abs(shares)), shares).ravel())
 
 
 def _is_weight(value: object) -> bool:

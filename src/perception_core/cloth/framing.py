@@ -2,6 +2,7 @@
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from perception_core.camera.region import Box
@@ -44,7 +45,7 @@ def look(image: NDArray[np.uint8], window: Box, size: Size) -> NDArray[np.uint8]
         source.append(slice(low, max(low + 1, round(start + last / scale))))
         target.append(slice(first, last))
     canvas = np.zeros((size[1], size[0], *image.shape[2:]), np.uint8)
-    part: NDArray[np.generic] = image[source[0], source[1]]
+    part: MatLike = image[source[0], source[1]]
     height, width = canvas[target[0], target[1]].shape[:2]
     if scale < 0.5:
         # Averaging is fast only for a factor of exactly two, so a cheaper step goes first.

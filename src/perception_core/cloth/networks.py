@@ -53,14 +53,15 @@ class ClothNetwork(nn.Module):
         self.size = size
         self.outputs: tuple[str, ...] = OUTPUTS
         try:
-            self.backbone: Any = timm.create_model(backbone, pretrained, num_classes=0, **options)
+            layers: Any = timm.create_model(backbone, pretrained, num_classes=0, **options)
         except (OSError, RuntimeError) as error:
             raise PerceptionError(f"cannot get {backbone} from the model hub: {str(error).splitlines()[0]}") from error
-        config = self.backbone.pretrained_cfg
+        self.backbone: Any = layers
+        config = layers.pretrained_cfg
         self.register_buffer("mean", 255 * torch.tensor(config.get("mean", IMAGENET_DEFAULT_MEAN)).view(3, 1, 1))
         self.register_buffer("spread", 255 * torch.tensor(config.get("std", IMAGENET_DEFAULT_STD)).view(3, 1, 1))
-        self.states = nn.Conv2d(self.backbone.num_features, len(CLASSES), 1)
-        self.parts = nn.Conv2d(self.backbone.num_features, _CELL_PARTS**2 * len(Part), 1)
+        self.states = nn.Conv2d(layers.num_features, len(CLASSES), 1)
+        self.parts = nn.Conv2d(layers.num_features, _CELL_PARTS**2 * len(Part), 1)
 
     def _feature_map(self, images: Tensor) -> Tensor:
         features: Tensor = self.backbone.forward_features(images)

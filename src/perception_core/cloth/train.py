@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from perception_core.cloth.batches import Batches, paper_crop, two_looks
-from perception_core.cloth.calibration import fit_look_weights
-from perception_core.cloth.classifier import SKILL, ClothClassifier, ClothReading, combine
+from perception_core.cloth.calibration import combine, fit_look_weights
+from perception_core.cloth.classifier import SKILL, ClothClassifier, ClothReading
 from perception_core.cloth.losses import distillation_loss, state_loss, supervised_loss
 from perception_core.cloth.networks import OUTPUTS, ClothNetwork, Trainee, input_size, teacher_network
 from perception_core.cloth.recipes import METHODS, PAPER_EPOCHS, STEPS, Recipe

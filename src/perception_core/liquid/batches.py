@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from perception_core.camera.effects import camera_effects
 from perception_core.liquid.geometry import CROP_SIZE, CUP_SHARE, STRIDE
 from perception_core.liquid.samples import SAMPLE_SIZE, Labels
-from perception_core.training.augment import camera_effects
 
 
 def uniform(images: Tensor, low: float, high: float) -> Tensor:

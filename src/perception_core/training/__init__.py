@@ -1,1 +1,1 @@
-"""The training loop, augmentation and export that all skills share. Needs the `train` extra."""
+"""The training loop and export that all skills share. Needs the `train` extra."""

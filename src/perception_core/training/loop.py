@@ -97,6 +97,7 @@ def fit(network: nn.Module, batch_loss: BatchLoss, schedule: Schedule, checkpoin
                     raise PerceptionError(f"the loss is {value} at step {step}; lower the learning rate")
                 bar.set_postfix(loss=value, refresh=False)
                 seconds = _agreed(time.monotonic() - started, device)
+                bar.total = max(step, round(min(schedule.steps, step * 60 * schedule.minutes / seconds)))
                 if time.monotonic() - saved > schedule.checkpoint_seconds:
                     _save(network, optimiser, step, seconds, checkpoint)
                     saved = time.monotonic()
@@ -186,11 +187,11 @@ def _resume(network: nn.Module, optimiser: torch.optim.Optimizer, path: Path) ->
             state["state"].setdefault(int(index), {})[moment] = value
     try:
         network.load_state_dict(weights)
+        optimiser.load_state_dict(state)
+        # Fused AdamW needs each moment laid out in memory as its weight is, and a checkpoint does not keep layouts.
+        for weight, moments in optimiser.state.items():
+            for name in moments.keys() - {"step"}:
+                moments[name] = torch.empty_like(weight).copy_(moments[name])
     except RuntimeError as error:
         raise InputError(f"{path} is the checkpoint of another network; delete it or train elsewhere") from error
-    optimiser.load_state_dict(state)
-    # Fused AdamW needs each moment laid out in memory as its weight is, and a checkpoint does not keep layouts.
-    for weight, moments in optimiser.state.items():
-        for name in moments.keys() - {"step"}:
-            moments[name] = torch.empty_like(weight).copy_(moments[name])
     return int(step), seconds

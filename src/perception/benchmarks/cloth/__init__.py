@@ -13,8 +13,9 @@ def run(options: Options) -> dict[str, float]:
     models = {"": ours} | ({"baseline_": ClothClassifier(options.baseline)} if options.baseline else {})
     metrics: dict[str, float] = {}
     # The real data goes first, so that a wrong folder is refused at once.
-    for prefix, classifier in models.items() if options.data else ():
-        metrics |= {prefix + name: value for name, value in real.unadapted(classifier, options.data).items()}
+    if options.data:
+        for prefix, classifier in models.items():
+            metrics |= {prefix + name: value for name, value in real.unadapted(classifier, options.data).items()}
     # Before any other rendering: Triton, which timm imports, crashes on loading once Mesa has loaded its own LLVM.
     times = speed.measure(ours)
     stills = simulated.stills(options.seed, trials)

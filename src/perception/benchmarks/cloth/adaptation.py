@@ -3,17 +3,16 @@
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from itertools import permutations
 from pathlib import Path
 
 import numpy as np
-from perception_core.cloth.adapt import Filmed, adapt
 from tqdm import tqdm
 
 from perception.benchmarks.cloth.simulated import record, score_alone
+from perception_core.cloth.adapt import adapt
 from perception_core.cloth.classifier import ClothClassifier
 from perception_core.cloth.dataset import read_sequences
 from perception_core.cloth.evaluation import read_timelines, score
@@ -27,22 +26,10 @@ _OTHER_SCRIPTS = ("drop", "lift_one_hand", "fold_diagonally", "lift_two_hands", 
 _EVERY = 3
 
 
-@dataclass(frozen=True)
-class _InMemory:
-    labelled: Sequence[LabelledFrame]
-
-    def frames(self) -> Iterator[LabelledFrame]:
-        return iter(self.labelled)
-
-    @property
-    def length(self) -> int:
-        return len(self.labelled)
-
-
 @contextmanager
-def _adapted(classifier: ClothClassifier, recording: Filmed) -> Iterator[ClothClassifier]:
+def _adapted(classifier: ClothClassifier, frames: Iterable[LabelledFrame]) -> Iterator[ClothClassifier]:
     with tempfile.TemporaryDirectory() as folder:
-        adapt([recording], Path(folder), classifier.model.folder)
+        adapt(frames, Path(folder), classifier.model.folder)
         yield ClothClassifier(Path(folder))
 
 
@@ -58,7 +45,7 @@ def on_robot_folds(classifier: ClothClassifier, data: Path, stills: Sequence[Lab
     figures = defaultdict(list)
     for taught, tested in permutations(read_sequences(data / "cloth" / "robot_folds"), 2):
         began = time.perf_counter()
-        with _adapted(classifier, taught) as adapted:
+        with _adapted(classifier, taught.frames()) as adapted:
             figures["adapt_seconds"].append(time.perf_counter() - began)
             for name, model in (("unadapted_accuracy", classifier), ("adapted_accuracy", adapted)):
                 figures[name].append(score(read_timelines(model, [tested]))["mean_over_states"])
@@ -76,7 +63,7 @@ def in_simulated_scenes(classifier: ClothClassifier, seed: int, trials: int) -> 
                 camera.perform(script)
                 later[script] = record(camera, _EVERY)
         again = [frame for frame in later["P1"] if frame.state in _TAUGHT]
-        with _adapted(classifier, _InMemory(taught)) as adapted:
+        with _adapted(classifier, taught) as adapted:
             for name, model in (("scene_unadapted_accuracy", classifier), ("scene_adapted_accuracy", adapted)):
                 figures[name].append(score_alone(model, again)["mean_over_states"])
             others = [frame for script in _OTHER_SCRIPTS for frame in later[script]]

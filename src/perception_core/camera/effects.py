@@ -4,9 +4,8 @@ from functools import cache
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
-
-Pixels = NDArray[np.generic]
 
 _LEVELS = np.arange(256) / 255
 _GREY = np.full((3, 3), 1 / 3)
@@ -31,7 +30,7 @@ def camera_effects(rgb: NDArray[np.uint8], rng: np.random.Generator, max_blur: f
     return np.asarray(image, np.uint8)
 
 
-def _recoloured(rgb: Pixels, rng: np.random.Generator) -> Pixels:
+def _recoloured(rgb: MatLike, rng: np.random.Generator) -> MatLike:
     saturation = rng.uniform(0.4, 1.5) * (rng.random() > 0.05)
     gains = np.exp(rng.uniform(-0.4, 0.3) + rng.uniform(-0.1, 0.1, (3, 1)))
     mixing, contrast = gains * (_GREY + saturation * (np.eye(3) - _GREY)), rng.uniform(0.65, 1.3)
