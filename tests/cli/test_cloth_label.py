@@ -36,7 +36,10 @@ def server(tmp_path):
     for number in range(40):
         cv2.imwrite(str(tmp_path / NAME / f"{number}.png"), np.full((48, 64), 5 * number, np.uint8))
     command = [Path(sys.executable).with_name("perception"), "cloth", "label", NAME, "--no-browser"]
-    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+    # A test run in the background ignores Ctrl-C, and so would its child.
+    with subprocess.Popen(
+        ["env", "--default-signal=INT", *command], cwd=tmp_path, stdout=subprocess.PIPE, text=True
+    ) as process:
         yield process
         process.kill()
 
@@ -44,7 +47,7 @@ def server(tmp_path):
 @pytest.fixture
 def page(browser, server):
     page, errors = browser.new_page(), []
-    page.on("pageerror", lambda error: errors.append(error))
+    page.on("pageerror", lambda error: errors.append(error.message))
     page.goto(server.stdout.readline())
     expect(page.get_by_role("status")).to_contain_text("the model's guesses")
     yield page

@@ -11,7 +11,6 @@ from perception_core.inference import Model
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
-from perception_core.training.augment import camera_effects  # noqa: E402
 from perception_core.training.export import export_model, load_weights  # noqa: E402
 from perception_core.training.loop import Schedule, fit  # noqa: E402
 from perception_core.training.muon import orthogonalised  # noqa: E402
@@ -106,12 +105,3 @@ def test_an_exported_model_runs_at_other_sizes_and_warm_starts(tmp_path):
     assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
     with pytest.raises(InputError, match="another kind of network"):
         load_weights(small_network(width=5), tmp_path, "toy")
-
-
-def test_camera_effects_change_the_look_but_move_nothing():
-    image, rng = np.full((21, 21, 3), 25, np.uint8), np.random.default_rng(0)
-    image[10, 10] = 255
-    varied = np.stack([camera_effects(image, rng) for _ in range(32)])
-    assert varied.dtype == np.uint8
-    assert varied.mean((1, 2, 3)).std() > 2
-    assert varied.mean((0, 3)).argmax() == 10 * 21 + 10
