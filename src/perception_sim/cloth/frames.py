@@ -64,9 +64,11 @@ def _add_arms(rng: np.random.Generator, solids: Solids, cloth: np.ndarray, hands
     if held.sum() == 1 and rng.random() < 0.3:
         sides = -sides
     presence = 0.25 if held.any() else rng.choice([0, 0.5, 1], p=(0.25, 0.4, 0.35))
+    # The hardest frames are those in which both hands have just let go, or are about to close.
+    as_simulated = held | (not held.any() and rng.random() < 0.45)
     for hand, side in enumerate(sides):
-        if held[hand] or rng.random() < presence:
-            tip = hands[hand] if held[hand] else _free_hand(rng, cloth, hands[hand], side)
+        if as_simulated[hand] or rng.random() < presence:
+            tip = hands[hand] if as_simulated[hand] else _free_hand(rng, cloth, hands[hand], side)
             # Two robots match, and so do the two arms of one person behind the table.
             own_seed = seed + hand * (kind != "robot" and not behind)
             Arm(own_seed, kind, tip, side, bool(held[hand]), behind).add_to(solids)

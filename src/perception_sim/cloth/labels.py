@@ -4,7 +4,7 @@ import numpy as np
 
 from perception_core.cloth.states import STATES
 
-CONTACT_HEIGHT = 0.01  # m
+CONTACT_HEIGHT = 0.005  # m; a vertex that touches the table is up to 3 mm above it
 LYING_HEIGHT = 0.025  # m; two layers and a soft fold stay under it
 CRUMPLED_BELOW = 0.41  # share of a cloth held by one hand that still lies on the table
 TRANSITION_FRAMES = 2
@@ -27,8 +27,10 @@ def resting_state(vertices: np.ndarray) -> tuple[str, bool]:
         along = place @ across
         straightness = np.mean((along > np.quantile(along, 1 - turned.mean())) == turned)
         slant = np.degrees(np.arctan2(np.abs(across).min(), np.abs(across).max()))
-        if straightness > 0.88:
-            return ("S5" if slant < 22.5 else "S6"), bool(turned.mean() > 0.3 and abs(slant - 22.5) > 9)
+        # A strip tucked under a neat fold leaves it a fold.
+        if straightness > (0.84 if level > 0.85 else 0.88):
+            clear = straightness > 0.88 and turned.mean() > 0.3 and abs(slant - 22.5) > 9
+            return ("S5" if slant < 22.5 else "S6"), bool(clear)
     return "S7", bool(level < 0.65 and np.ptp(vertices[..., 2]) < 0.16 and vertices[..., 2].min() < CONTACT_HEIGHT)
 
 

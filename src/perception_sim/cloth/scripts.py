@@ -186,7 +186,7 @@ NEEDS_SQUARE = ("fold_diagonally", "P4")
 
 # Scripts whose states occur nowhere else come more than once.
 TRAINING_MIX = (*SCRIPTS, "drop", "drop", "drop", "fold_diagonally", "edge_grasp", "lift_one_hand")
-SNAPSHOTS_HELD, SNAPSHOTS_RESTING = 6, 2
+SNAPSHOTS_HELD, SNAPSHOTS_RESTING = 8, 6
 
 
 def perform(

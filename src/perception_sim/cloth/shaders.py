@@ -129,8 +129,9 @@ in vec3 position, tangent_u, tangent_v;
 in vec2 uv;
 void main() {
     vec3 n = normalize(cross(tangent_u, tangent_v));
-    vec2 slope = texture(wrinkles, uv).rg * 2.0 - 1.0;
-    vec3 bumped = normalize(n - slope.x * tangent_u - slope.y * tangent_v), srgb = texture(pattern, uv).rgb;
+    // Beside a triangle seen edge-on, uv runs far out of range, and Mesa's anisotropic filter then takes minutes.
+    vec2 place = clamp(uv, 0.0, 1.0), slope = texture(wrinkles, place).rg * 2.0 - 1.0;
+    vec3 bumped = normalize(n - slope.x * tangent_u - slope.y * tangent_v), srgb = texture(pattern, place).rgb;
     float part = CLOTH_LYING;
     if (gl_FrontFacing) {  // the image's rows run downwards, which swaps OpenGL's front and back
         n = -n; bumped = -bumped; part = CLOTH_TURNED_OVER;

@@ -34,11 +34,17 @@ def test_a_resting_cloth_is_named_by_its_shape_however_it_is_turned(cloth, state
 
 @pytest.mark.parametrize(
     ("grasps", "lift", "state"),
-    [((0, -1), 0, "S2"), ((0, 16), 0, "S4"), ((0, 8), 0, "S10"), ((-1, 16), 0.1, "S8"), ((0, 16), 0.1, "S9")],
+    [((0, -1), 0, "S2"), ((0, 16), 0, "S4"), ((0, 8), 0, "S10"), ((-1, 16), 0.1, "S8"), ((0, 16), 0.007, "S9")],
 )
 def test_a_held_cloth_is_named_by_grasp_and_contact(grasps, lift, state):
     states, _ = label_frames(FLAT[None] + np.array([0, 0, lift]), np.array([grasps]))
     assert STATES[states[0]] == state
+
+
+def test_a_fold_with_a_strip_tucked_under_is_a_fold_but_no_clear_one():
+    cloth = folded((0, -1))
+    cloth[15:, :, 1] = cloth[[13, 14], :, 1]
+    assert resting_state(cloth) == ("S5", False)
 
 
 def test_frames_next_to_a_change_are_not_clear():
