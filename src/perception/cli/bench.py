@@ -35,5 +35,4 @@ def _bench(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_rows([{"benchmark": arguments.name, "metrics": metrics}], as_json=True)
     else:
-        width = max(map(len, metrics))
-        print_rows(({"metric": name.ljust(width), "value": value} for name, value in metrics.items()), as_json=False)
+        print_rows([{"metric": name, "value": value} for name, value in metrics.items()], as_json=False)

@@ -154,10 +154,10 @@ def _evaluate(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_rows([scores], as_json=True)
         return
-    print_rows(({"state": state, **row} for state, row in scores["states"].items()), as_json=False)
+    print_rows([{"state": state, **row} for state, row in scores["states"].items()], as_json=False)
     print()
     totals = {name: value for name, value in scores.items() if not isinstance(value, list | dict)}
-    print_rows(({"figure": name, "value": value} for name, value in totals.items()), as_json=False)
+    print_rows([{"figure": name, "value": value} for name, value in totals.items()], as_json=False)
 
 
 def _render(arguments: argparse.Namespace) -> None:

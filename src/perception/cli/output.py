@@ -2,7 +2,7 @@
 
 import argparse
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 
@@ -11,18 +11,18 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 
 
 def print_rows(rows: Iterable[Mapping[str, Any]], as_json: bool) -> None:
-    """A table's columns are the first row's keys; they widen when a later value needs it."""
+    """A table's columns are the first row's keys. For rows that are still to come, they widen as needed."""
     widths: dict[str, int] = {}
-    for row in rows:
+    known = rows if isinstance(rows, Sequence) else ()
+    for number, row in enumerate(rows):
         if as_json:
             print(json.dumps(row, allow_nan=False), flush=True)
             continue
-        cells = {name: _cell(value) for name, value in row.items()}
-        first = not widths
-        widths = {name: max(widths.get(name, len(name)), len(cell)) for name, cell in cells.items()}
-        if first:
+        for each in (row,) if number else (row, *known):
+            widths = {name: max(widths.get(name, len(name)), len(_cell(value))) for name, value in each.items()}
+        if not number:
             print("  ".join(name.ljust(width) for name, width in widths.items()).rstrip())
-        print("  ".join(cell.ljust(widths[name]) for name, cell in cells.items()).rstrip(), flush=True)
+        print("  ".join(_cell(value).ljust(widths[name]) for name, value in row.items()).rstrip(), flush=True)
 
 
 def _cell(value: Any) -> str:

@@ -32,8 +32,9 @@ _MOST_KEPT = 128  # frames of each state
 _LONGEST_SIDE = 640
 _VARIANTS = 256  # for each state
 _CENTRES = 320
-_REACH = 0.1
-_PENALTY = 1e-5
+# In gaps between neighbouring centres. In simulated scenes, a second take lies within 1.5 and other states beyond 2.
+_REACH, _LEAST_GAP = 1.6, 1e-3
+_PENALTY = 1e-3
 _SHAKE = 0.02  # of the frame's size, and in radians
 
 
@@ -102,12 +103,12 @@ def _lessons(kept: dict[str, list[Pixels]]) -> Iterator[tuple[Pixels, str]]:
 def fit_scene(
     seen: NDArray[np.float32], scores: NDArray[np.float64], labels: NDArray[np.intp], regions: Regions
 ) -> Scene:
-    """The least correction of `scores` that gives `labels`: kernel logistic regression, all states weighing alike."""
-    centres = _spread(seen).astype(np.float16).astype(np.float32)
-    reaches = np.full(len(centres), _REACH, np.float32)
-    values, vectors = np.linalg.eigh(nearness(centres @ centres.T, reaches).astype(np.float64))
-    whitening = vectors / np.sqrt(np.maximum(values, 1e-3))
-    basis, start = nearness(seen @ centres.T, reaches) @ whitening, np.log(scores)
+    """A small correction of `scores` that gives `labels`: logistic regression on nearness, all states weighing alike."""
+    chosen = np.linspace(0, len(seen) - 1, min(len(seen), _CENTRES)).astype(int)
+    centres = seen[chosen].astype(np.float16).astype(np.float32)  # as they are stored
+    gaps = 1 - np.sort(centres @ centres.T)[:, -2]
+    reaches = np.full(len(centres), _REACH * max(np.quantile(gaps, 0.9), _LEAST_GAP), np.float32)
+    basis, start = nearness(seen @ centres.T, reaches).astype(np.float64), np.log(scores)
     wanted, weights = np.eye(len(CLASSES))[labels], 1 / np.bincount(labels)[labels, None]
 
     def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
@@ -116,8 +117,4 @@ def fit_scene(
         return float(_PENALTY / 2 * flat @ flat - np.sum(weights * wanted * np.log(found + 1e-300))), gradient
 
     best = minimize(loss, np.zeros(len(centres) * len(CLASSES)), jac=True, method="L-BFGS-B").x
-    return Scene(centres, reaches, (whitening @ best.reshape(-1, len(CLASSES))).astype(np.float32), regions)
-
-
-def _spread(seen: NDArray[np.float32]) -> NDArray[np.float32]:
-    return seen[np.linspace(0, len(seen) - 1, min(len(seen), _CENTRES)).astype(int)]
+    return Scene(centres, reaches, best.reshape(-1, len(CLASSES)).astype(np.float32), regions)
