@@ -68,7 +68,7 @@ _STATE_OF = {name.lower(): state for state in CLASSES for name in (state, DATA_S
 
 def find_state(name: str) -> str | None:
     """The class meant by its code, description or data set label, in any letter case."""
-    return _STATE_OF.get(name.strip().lower())
+    return _STATE_OF.get(" ".join(name.lower().split()))
 
 
 def parse_state(name: str) -> str:

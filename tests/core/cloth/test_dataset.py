@@ -94,7 +94,7 @@ def labelled(tmp_path):
 
 
 def test_spans_include_both_ends_in_any_order(labelled):
-    frames = labelled("run,9.0,10,folded,2 2 9 9\nrun,1,2,s4\n")
+    frames = labelled("run,9.0,10,folded\xa0sideways,2 2 9 9\nrun,1,2,s4\n")
     assert [frame.state for frame in frames] == [None, "S4", "S4", *[None] * 6, "S5", "S5"]
     assert [frame.rgb[0, 0, 0] for frame in frames] == list(range(11))
     assert (frames[1].roi, frames[9].roi) == (None, (2, 2, 9, 9))

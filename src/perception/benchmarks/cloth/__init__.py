@@ -2,7 +2,7 @@
 
 from perception.benchmarks.options import Options
 
-TRIALS = 3
+TRIALS = 2
 
 
 def run(options: Options) -> dict[str, float]:
