@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import closing, suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -92,6 +93,9 @@ def test_adapting_needs_no_pytorch_and_keeps_the_region(video, tmp_path, capsys)
     assert scores["accuracy"] > 0.95
     words = ("classify", tmp_path / "fold.avi", "--model", tmp_path / "mine")
     assert run(capsys, *words) == run(capsys, *words, "--roi", "20,20,300,240")
+    if find_spec("torch"):
+        assert main(["cloth", "train", str(video), "--out", str(tmp_path / "mine")]) == 2
+        assert "would be lost" in capsys.readouterr().err
 
 
 def test_training_warm_starts_resumes_and_gives_a_usable_model(video, examples, tmp_path, capsys):

@@ -188,7 +188,8 @@ def _train(arguments: argparse.Namespace) -> None:
     def run(out: Path, held: list[str]) -> dict[str, Any]:
         command = " ".join(words + [f"--hold-out {shlex.quote(name)}" for name in held])
         scores = train(sequences, out, replace(recipe, hold_out=tuple(held)), command)
-        return {"model": str(out), **({"held_out": held} if held else {}), **scores}
+        row = {"model": str(out), "held_out_accuracy": scores.get("held_out_accuracy")}
+        return row | ({"held_out": held, "test_accuracy": scores.get("test_accuracy")} if held else {})
 
     if arguments.leave_one_out:
         rows = (run(arguments.out / f"fold_{number}", [name]) for number, name in enumerate(cloths(sequences)))

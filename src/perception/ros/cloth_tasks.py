@@ -10,6 +10,7 @@ from rclpy.action.server import ServerGoalHandle
 
 from perception.ros.actions import LINGER_SECONDS, code_of, end_goal, serve_action
 from perception.ros.camera_node import CameraNode
+from perception.ros.convert import NANOSECONDS
 from perception_core.cloth.task import TaskFollower, task_states
 from perception_core.errors import InputError
 from perception_core.outcome import Code, SkillError
@@ -32,9 +33,9 @@ class ClothTaskServer:
         return bool(self._inboxes) or time.monotonic() < self._quiet_at
 
     def offer(self, state: str) -> None:
-        """May be called from any thread."""
+        """May be called from any thread. States are timed on the ROS clock, so that a bag may play at any rate."""
         for inbox in list(self._inboxes.values()):
-            inbox.append((state, time.monotonic()))
+            inbox.append((state, self._node.get_clock().now().nanoseconds / NANOSECONDS))
 
     async def _execute(self, handle: ServerGoalHandle) -> FollowClothTask.Result:
         goal, follower = handle.request, TaskFollower(())
@@ -48,8 +49,9 @@ class ClothTaskServer:
             code, message = Code.SUCCESS, f"the cloth went through {', '.join(follower.states)}"
         except Exception as error:  # Whatever happens, the goal must end.
             code, message = code_of(error), self._node.explain(error)
-        self._inboxes.pop(id(handle), None)
-        self._quiet_at = time.monotonic() + LINGER_SECONDS
+        # Not for a refused goal: a client that keeps trying would keep the node from exiting.
+        if self._inboxes.pop(id(handle), None) is not None:
+            self._quiet_at = time.monotonic() + LINGER_SECONDS
         end_goal(self._node, handle, code, message)
         reached = list(follower.states[: follower.reached])
         return FollowClothTask.Result(code=code.value, message=message, reached=reached, state=follower.seen)
@@ -62,9 +64,8 @@ class ClothTaskServer:
             if handle.is_cancel_requested or not node.active:
                 raise SkillError(Code.CANCELLED, f"cancelled {follower.place}")
             if inbox:
-                state, seconds = inbox.popleft()
-                follower.update(state, seconds)
-                lost_at = seconds + node.settings.stale_seconds
+                follower.update(*inbox.popleft())
+                lost_at = time.monotonic() + node.settings.stale_seconds
             elif time.monotonic() > began + handle.request.timeout:
                 raise SkillError(Code.TIMEOUT, f"{handle.request.timeout:g} s passed {follower.place}")
             elif time.monotonic() > lost_at:

@@ -1,6 +1,7 @@
 """Fit a model to one scene from a few labelled frames, without PyTorch."""
 
 import filecmp
+import logging
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -55,7 +56,11 @@ def adapt(frames: Iterable[LabelledFrame], out: Path, model_dir: Path | None = N
         scores.append(classifier.scores(looks))
         labels.append(CLASSES.index(state))
     scene = fit_scene(np.array(seen), np.array(scores), np.array(labels), regions)
-    taught = {"frames": counts.total(), "states": [state for state in CLASSES if state in counts]}
+    taught = {
+        "frames": counts.total(),
+        "states": [state for state in CLASSES if state in counts],
+        "roi": list(min(regions.values())) if len(regions) == 1 else None,
+    }
     with atomic_path(out / WEIGHTS_FILE) as draft:
         shutil.copyfile(source, draft)
     (classifier.scene.joined(scene) if classifier.scene else scene).write(out)
@@ -68,11 +73,12 @@ def _gather(
 ) -> tuple[dict[str, list[Pixels]], Counter[str], Regions]:
     """Evenly spaced crops of each state, however long the recordings; the states' counts; and the regions."""
     kept, strides, counts = defaultdict(list), dict.fromkeys(CLASSES, 1), Counter[str]()
-    regions: dict[tuple[int, int], set[Box | None]] = defaultdict(set)
+    regions: dict[tuple[int, int], Counter[Box | None]] = defaultdict(Counter)
     for _, rgb, state, roi, _ in tqdm(frames, "reading", unit="frame", mininterval=2, delay=2):
         if state is None:
             continue
-        regions[rgb.shape[1], rgb.shape[0]].add(roi := classifier.region(rgb, roi))
+        roi = classifier.region(rgb, roi)
+        regions[rgb.shape[1], rgb.shape[0]][roi] += 1
         if counts[state] % strides[state] == 0:
             kept[state].append(shrunk(roi.crop(rgb) if roi else rgb, _LONGEST_SIDE))
         if len(kept[state]) > _MOST_KEPT:
@@ -80,8 +86,9 @@ def _gather(
         counts[state] += 1
     if not counts:
         raise InputError("no labelled frame could be read; check the spans against the recordings")
-    # Cameras of one size with different regions cannot be told apart later.
-    return kept, counts, {size: box for size, boxes in regions.items() for box in boxes if box and len(boxes) == 1}
+    if any(len(boxes) > 1 for boxes in regions.values()):
+        logging.warning("the labels have several regions; the commonest is stored, so give --roi to use another")
+    return kept, counts, {size: box for size, boxes in regions.items() if (box := boxes.most_common()[0][0])}
 
 
 def _lessons(kept: dict[str, list[Pixels]]) -> Iterator[tuple[Pixels, str]]:
@@ -103,7 +110,7 @@ def _lessons(kept: dict[str, list[Pixels]]) -> Iterator[tuple[Pixels, str]]:
 def fit_scene(
     seen: NDArray[np.float32], scores: NDArray[np.float64], labels: NDArray[np.intp], regions: Regions
 ) -> Scene:
-    """A small correction of `scores` that gives `labels`: logistic regression on nearness, all states weighing alike."""
+    """A small correction of `scores` that gives `labels`: logistic regression on nearness, states weighing alike."""
     chosen = np.linspace(0, len(seen) - 1, min(len(seen), _CENTRES)).astype(int)
     centres = seen[chosen].astype(np.float16).astype(np.float32)  # as they are stored
     gaps = 1 - np.sort(centres @ centres.T)[:, -2]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from perception_core.camera.region import Box
 from perception_core.cloth.calibration import combine
-from perception_core.cloth.framing import close_window, find_cloth, look, wide_window
+from perception_core.cloth.framing import centre_window, close_window, find_cloth, look, wide_window
 from perception_core.cloth.scene import Scene, read_scene
 from perception_core.cloth.states import CLASSES, STATES, UNKNOWN
 from perception_core.errors import InputError
@@ -67,6 +67,7 @@ class ClothClassifier:
         if card.get("classes") != list(CLASSES):
             raise InputError(f"{path} must list the classes {', '.join(CLASSES)}, in order")
         self.size = self.model.input_shape[2], self.model.input_shape[1]
+        self._first_window = centre_window if card.get("centre_crop") else wide_window
         self.weights: list[float] = card.get("look_weights", [1.0])
         most = 1 + ("parts" in self.model.outputs)
         if not (
@@ -84,7 +85,7 @@ class ClothClassifier:
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
             raise InputError(f"a frame must be uint8 RGB of shape (height, width, 3), not {rgb.dtype} {rgb.shape}")
         image = roi.crop(rgb) if roi else rgb
-        wide = self._look(image, wide_window(image, self.size))
+        wide = self._look(image, self._first_window(image, self.size))
         if len(self.weights) == 1:
             return [wide]
         cloth = find_cloth(wide.outputs["parts"], wide.window)

@@ -1,8 +1,10 @@
 """Find the labelled sequences in a data set: the paper's layout, class folders, or a label file."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from perception_core.camera.region import Box
@@ -17,6 +19,7 @@ from perception_core.recordings.reader import IMAGE_SUFFIXES
 TABLE_SUFFIX = "data.csv"
 COLUMNS = ("filename", "cloth_state", "false_labeling")
 LABEL_FILE = "labels.csv"
+_SHORTEST_MEAN_SPAN = 8  # frames
 
 _Group = tuple[Path, Path, list[Example], bool]
 """What names a sequence, the folder that it lies in, its examples, and whether they are consecutive."""
@@ -24,15 +27,15 @@ _Group = tuple[Path, Path, list[Example], bool]
 
 def read_sequences(path: Path, roi: Box | None = None, topic: str | None = None) -> list[ClothSequence]:
     """`roi` and `topic` apply to a label file's recordings, in place of its own columns."""
-    if (path / LABEL_FILE).is_file():
-        path /= LABEL_FILE
     if path.is_file():
         return list(_recordings(path, roi, topic))
     if not path.is_dir():
         raise InputError(f"{path} does not exist; give a label file or the folder of a data set")
+    tables, images = _walk(path)
+    if not tables and (path / LABEL_FILE).is_file():
+        return list(_recordings(path / LABEL_FILE, roi, topic))
     if roi:
         raise InputError(f"a region needs a label file, but {path} is a folder of images; crop them instead")
-    tables, images = _walk(path)
     groups = list(_tabled(tables, images) if tables else _in_class_folders(path, images))
     if not groups:
         raise InputError(
@@ -92,7 +95,14 @@ def _tabled(tables: Sequence[Path], images: Sequence[Path]) -> Iterator[_Group]:
             except InputError as error:
                 raise InputError(f"{table}, row {row['filename']!r}: {error}") from None
         if examples:
-            yield table, table.parent, examples, not parts_file(examples[0].image).exists()
+            yield table, table.parent, examples, _is_video(examples)
+
+
+def _is_video(examples: Sequence[Example]) -> bool:
+    """The layout does not say. A video's names differ in digits alone, and its states last."""
+    names = {re.sub(r"\d+", "", image.stem) for image, _ in examples}
+    spans = sum(1 for _ in groupby(state for _, state in examples))
+    return len(names) == 1 and len(examples) >= _SHORTEST_MEAN_SPAN * spans
 
 
 def _listed_image(table: Path, name: str, images: list[Path]) -> Path:

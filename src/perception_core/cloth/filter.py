@@ -26,7 +26,7 @@ class StateFilter:
         """Forget the past, as for another recording. The next reading is taken as it is."""
         self._standing = np.zeros(len(CLASSES))
         self._scores = np.zeros(len(CLASSES), np.float32)
-        self._read, self._run = -1, 0
+        self._shown, self._read, self._run = -1, -1, 0
         self._stamp_ns: int | None = None
 
     def update(self, reading: ClothReading, stamp_ns: int | None = None) -> ClothReading:
@@ -46,5 +46,7 @@ class StateFilter:
         if self._run > MOST_DELAY:
             self._standing[read] = min(self._standing[read], self._standing.min() - _LEAST_VOTE)
         self._standing -= self._standing.min()
-        best = int(self._standing.argmin())
+        if (best := int(self._standing.argmin())) != self._shown:
+            # A state that is shown is committed to; otherwise one frame could bring the last one back.
+            self._shown, self._standing = best, _COSTS[best]
         return ClothReading(CLASSES[best], float(self._scores[best]), self._scores[:-1], reading.activations)

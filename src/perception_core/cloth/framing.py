@@ -29,6 +29,12 @@ def wide_window(image: NDArray[np.uint8], size: Size) -> Box:
     return around(Box(0, 0, image.shape[1], image.shape[0]), size)
 
 
+def centre_window(image: NDArray[np.uint8], size: Size) -> Box:
+    """The largest part of `image` that has the aspect of `size`."""
+    wide = wide_window(image, size)
+    return around(wide, size, max(wide.width / image.shape[1], wide.height / image.shape[0]))
+
+
 def close_window(cloth: Box, wide: Box, size: Size) -> Box:
     span = max(cloth.width / wide.width, cloth.height / wide.height)
     return around(cloth, size, min(_CLOTH_SHARE, span * _MOST_ZOOM))

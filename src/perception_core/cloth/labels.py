@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,6 +13,7 @@ from perception_core.camera.region import Box
 from perception_core.cloth.states import parse_state
 from perception_core.errors import InputError
 from perception_core.files import read_csv, write_bytes
+from perception_core.recordings.reader import IMAGE_SUFFIXES
 
 FORMAT_VERSION = 1
 COLUMNS = ("file", "first_frame", "last_frame", "state")
@@ -24,8 +24,8 @@ Row = dict[str, str]
 
 class Span(NamedTuple):
     first: int
-    last: float
-    """Included. Infinite for a span that runs to the recording's end."""
+    last: int
+    """Included."""
     state: str
     roi: Box | None
     row: Row
@@ -37,7 +37,7 @@ def read_spans(table: Path) -> dict[Path, list[Span]]:
     recordings = defaultdict(list)
     rows = read_csv(table, ("file", "state"))
     # Only a list of images may leave the frame columns out; a misspelt one would label every frame alike.
-    if rows and any("frame" in name for name in rows[0]):
+    if any(Path(row["file"]).suffix.lower() not in IMAGE_SUFFIXES or "first_frame" in row for row in rows):
         rows = read_csv(table, COLUMNS)
     for row in rows:
         try:
@@ -45,7 +45,7 @@ def read_spans(table: Path) -> dict[Path, list[Span]]:
         except InputError as error:
             written = ",".join(row.get(name, "") for name in COLUMNS)
             raise InputError(f"{table}, row {written[:120]!r}: {error}") from None
-        recordings[(table.parent / Path(row["file"]).expanduser()).resolve()].append(span)
+        recordings[located(table.parent / Path(row["file"]).expanduser())].append(span)
     for path, spans in recordings.items():
         spans.sort(key=lambda span: span.first)
         for earlier, later in pairwise(spans):
@@ -59,11 +59,11 @@ def _span(row: Row) -> Span:
         raise InputError(f"this release reads format_version {FORMAT_VERSION}; upgrade perception-stack")
     if not row["file"] or "\0" in row["file"]:
         raise InputError("it names no file")
-    first, last = (_frame(row[name]) for name in COLUMNS[1:3]) if "first_frame" in row else (0, math.inf)
+    first, last = (_frame(row[name]) for name in COLUMNS[1:3]) if "first_frame" in row else (0, 0)
     if last < first:
         raise InputError("last_frame is before first_frame")
     roi = Box.parse(row[ROI_COLUMN]) if row.get(ROI_COLUMN) else None
-    return Span(int(first), last, parse_state(row["state"]), roi, row)
+    return Span(first, last, parse_state(row["state"]), roi, row)
 
 
 def _frame(text: str) -> int:
@@ -73,9 +73,14 @@ def _frame(text: str) -> int:
     return int(digits)
 
 
+def located(recording: Path) -> Path:
+    """An absolute path. A link to a file is not followed, since its target may lack the suffix that tells its kind."""
+    return recording.resolve() if recording.is_dir() else recording.parent.resolve() / recording.name
+
+
 def file_cell(table: Path, recording: Path) -> str:
     """How `table` names `recording`. A leading ./ keeps a spreadsheet from running a name such as =A1.mp4."""
-    name = os.path.relpath(recording.resolve(), table.parent.resolve())
+    name = os.path.relpath(located(recording), table.parent.resolve())
     return name if name[0].isalnum() or name[0] == "." else f"./{name}"
 
 

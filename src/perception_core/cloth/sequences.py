@@ -50,6 +50,10 @@ class Pictures:
     def length(self) -> int:
         return len(self.examples)
 
+    @property
+    def states(self) -> set[str]:
+        return {state for _, state in self.examples}
+
 
 @dataclass(frozen=True)
 class Recording:
@@ -87,8 +91,11 @@ class Recording:
     @property
     def length(self) -> int:
         """How many frames `frames` should give."""
-        first, last = self.spans[-1][:2]
-        return 1 + int(last if last < np.inf else first)
+        return self.spans[-1].last + 1
+
+    @property
+    def states(self) -> set[str]:
+        return {span.state for span in self.spans}
 
 
 ClothSequence = Pictures | Recording

@@ -1,6 +1,7 @@
 """Divide sequences between training and testing. Neighbouring frames are nearly one picture, so none is ever cut."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 from perception_core.cloth.sequences import ClothSequence
@@ -27,8 +28,16 @@ def without_cloths(sequences: Sequence[ClothSequence], names: Collection[str]) -
 
 
 def with_validation(sequences: Sequence[ClothSequence]) -> Split:
-    """The sequences to train on, and the few that calibrate the confidence."""
+    """The sequences to train on, and the few that calibrate the confidence. A state keeps a source in training."""
     count = math.ceil(len(sequences) / _SEQUENCES_PER_HELD_OUT) if len(sequences) >= _FEWEST_TO_HOLD_OUT else 0
-    chosen = {number * len(sequences) // count for number in range(count)}
-    kept = [sequence for index, sequence in enumerate(sequences) if index not in chosen]
-    return kept, [sequences[index] for index in sorted(chosen)]
+    sources = Counter(state for sequence in sequences for state in sequence.states)
+    kept: list[ClothSequence] = []
+    chosen: list[ClothSequence] = []
+    for index, sequence in enumerate(sequences):
+        due = len(chosen) < count and index >= len(chosen) * len(sequences) // count
+        if due and all(sources[state] > 1 for state in sequence.states):
+            sources.subtract(sequence.states)
+            chosen.append(sequence)
+        else:
+            kept.append(sequence)
+    return kept, chosen

@@ -54,10 +54,10 @@ class TaskFollower:
 
     def update(self, state: str, seconds: float) -> None:
         """Take the filtered state at that time. Raises SkillError once the cloth has left the path."""
-        if state != self.seen:
+        if self.seen not in (UNKNOWN, *self.states[max(0, self.reached - 1) : self.reached + 1]):
+            self._astray += max(0, seconds - self._last_time)
+        if state != self.seen or seconds < self._last_time:
             self._seen_since = seconds
-        elif state != UNKNOWN:
-            self._astray += seconds - self._last_time
         self.seen, self._last_time = state, seconds
         lasted = seconds - self._seen_since
         if state == self.expected:

@@ -22,7 +22,7 @@ from perception_core.cloth.sequences import ClothSequence
 from perception_core.cloth.splits import with_validation, without_cloths
 from perception_core.cloth.states import CLASSES
 from perception_core.errors import InputError
-from perception_core.files import write_yaml
+from perception_core.files import read_yaml, write_yaml
 from perception_core.inference import CARD_FILE, read_card
 from perception_core.training.export import export_model, load_weights
 from perception_core.training.loop import Schedule, fit, is_lead_process
@@ -34,6 +34,8 @@ _TEACHER_LEARNING_RATE = 8e-5
 def train(sequences: Sequence[ClothSequence], out: Path, recipe: Recipe, command: str) -> dict[str, float]:
     """Write a model folder to `out` and return its scores. The same call goes on from the checkpoints in `out`."""
     method, paper = METHODS[recipe.method], recipe.method == "paper"
+    if (out / CARD_FILE).is_file() and "scene" in read_yaml(out / CARD_FILE):
+        raise InputError(f"{out} holds an adaptation, which would be lost; give another --out")
     kept, tested = without_cloths(sequences, recipe.hold_out)
     backbone = _backbone(recipe)
     torch.manual_seed(recipe.seed)
@@ -49,7 +51,8 @@ def train(sequences: Sequence[ClothSequence], out: Path, recipe: Recipe, command
     card = {
         "skill": SKILL,
         "classes": list(CLASSES),
-        "input": f"uint8 RGB, (1, {network.size[1]}, {network.size[0]}, 3), unstretched, on black",
+        "input": f"uint8 RGB, (1, {network.size[1]}, {network.size[0]}, 3), unstretched",
+        "centre_crop": paper,  # Its training crops fill the input, so black bars would cost it accuracy.
         "backbone": f"timm/{backbone}",
         "look_weights": list(method.look_weights),
         "training": {"command": command, **steps},

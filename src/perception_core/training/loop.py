@@ -1,6 +1,7 @@
 """The training loop: seeded, resumable, on a GPU when there is one, and on several under `torchrun`."""
 
 import ctypes
+import logging
 import math
 import os
 import time
@@ -75,6 +76,8 @@ def fit(network: nn.Module, batch_loss: BatchLoss, schedule: Schedule, checkpoin
     _keep_freed_memory()
     optimiser = _optimiser(network, schedule)
     step, seconds = _resume(network, optimiser, checkpoint) if checkpoint.exists() else (0, 0.0)
+    if step >= schedule.steps or seconds >= 60 * schedule.minutes:
+        logging.warning("%s is of a finished run, so nothing is learnt; delete it to start afresh", checkpoint)
     replica, rank = _replicate(network, device)
     started, saved = time.monotonic() - seconds, time.monotonic()
     with tqdm(total=schedule.steps, initial=step, unit="step", disable=not is_lead_process(), mininterval=2) as bar:

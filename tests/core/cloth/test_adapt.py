@@ -38,7 +38,7 @@ def takes():
 @pytest.fixture(scope="module")
 def adapted(takes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("adapted")
-    assert adapt(takes["taught"], folder) == {"frames": len(takes["taught"]), "states": ["S6", "S10"]}
+    assert adapt(takes["taught"], folder) == {"frames": len(takes["taught"]), "states": ["S6", "S10"], "roi": None}
     return folder
 
 
@@ -53,7 +53,7 @@ def test_another_take_is_read_as_taught_and_the_rest_as_before(takes, adapted):
 def test_a_second_lesson_keeps_the_first_and_its_region_fits_one_frame_size(takes, adapted, tmp_path):
     folder, roi = shutil.copytree(adapted, tmp_path / "model"), Box(0, 0, 320, 240)
     table = np.pad(takes["elsewhere"][-1].rgb, ((0, 60), (0, 80), (0, 0)))
-    adapt([LabelledFrame(0, table, "unknown", roi)], folder, folder)
+    adapt([LabelledFrame(0, table, "unknown", box) for box in (Box(2, 2, 320, 240), roi, roi)], folder, folder)
     classifier = ClothClassifier(folder)
     assert classifier.classify(table).state == "unknown"
     assert accuracy(classifier, takes["again"]) > 0.9

@@ -50,6 +50,20 @@ def test_a_faulty_data_set_is_explained(tmp_path, rows, images, message):
         read_sequences(tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("name", "span", "consecutive"), [("rgb_{}", 20, True), ("rgb_{}", 2, False), ("{:x}_photo", 20, False)]
+)
+def test_only_a_table_of_one_videos_frames_is_filtered(tmp_path, name, span, consecutive):
+    rows = "".join(f"{name.format(number)},S{1 + number // span % 2},\n" for number in range(40))
+    write(tmp_path, "data.csv", rows, [f"{name.format(number)}.jpg" for number in range(40)])
+    assert read_sequences(tmp_path)[0].consecutive == consecutive
+
+
+def test_the_only_source_of_a_state_is_trained_on(tmp_path):
+    touch(tmp_path, "a/S7/0.png", *(f"{folder}/S1/0.png" for folder in "abcde"))
+    assert cloths(with_validation(read_sequences(tmp_path))[1]) == ["b"]
+
+
 def test_class_folders_side_by_side_are_one_sequence(tmp_path):
     touch(tmp_path, "towel/S1/a.png", "towel/Crumpled/b.JPG", "towel/S1/.DS_Store", "napkin/folded/deep/c.png")
     found = {each.cloth: [state for _, state in each.examples] for each in read_sequences(tmp_path)}
@@ -103,7 +117,12 @@ def test_spans_include_both_ends_in_any_order(labelled):
 def test_a_list_of_images_needs_no_frame_numbers(labelled):
     assert [(each.rgb.max(), each.state) for each in labelled("run/frame7.png,S2", "file,state")] == [(7, "S2")]
     with pytest.raises(InputError, match="lacks the column 'first_frame'"):
-        labelled("run,0,3,S2", "file,start_frame,end_frame,state")
+        labelled("run,0,3,S2", "file,start,end,state")
+
+
+def test_a_link_keeps_its_suffix(labelled, tmp_path):
+    (tmp_path / "link.png").symlink_to((tmp_path / "run/frame7.png").rename(tmp_path / "blob"))
+    assert [frame.rgb.max() for frame in labelled("link.png,0,0,S1")] == [7]
 
 
 @pytest.mark.parametrize(

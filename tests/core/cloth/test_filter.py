@@ -30,6 +30,11 @@ def test_a_flicker_of_two_frames_never_shows():
         assert set(filtered(([state] * 5 + [other] * 2) * 3)) == {state}
 
 
+@pytest.mark.parametrize(("read", "shown"), [("2122222", "2222222"), ("111222122121212", "111112222222222")])
+def test_flicker_does_not_undo_a_change(read, shown):
+    assert filtered(f"S{digit}" for digit in read) == [f"S{digit}" for digit in shown]
+
+
 def test_whatever_came_before_four_like_readings_win():
     rng = np.random.default_rng(0)
     steady, runs = StateFilter(), 0

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from perception_core.camera.region import Box
-from perception_core.cloth.framing import close_window, find_cloth, look, wide_window
+from perception_core.cloth.framing import centre_window, close_window, find_cloth, look, wide_window
 from perception_core.cloth.parts import Part
 
 SIZE = (256, 192)
@@ -27,6 +27,10 @@ def test_a_close_look_shows_a_cloth_alike_wherever_it_lies(cloth):
     rows, columns = np.nonzero(look(image, close_window(cloth, wide_window(image, SIZE), SIZE), SIZE) > 150)
     assert (columns.mean(), rows.mean()) == pytest.approx((127.5, 95.5), abs=1)
     assert (np.ptp(columns), np.ptp(rows)) == pytest.approx((174, 58), abs=2)
+
+
+def test_a_centre_crop_fills_the_input():
+    assert centre_window(np.zeros((720, 1280)), (224, 224)) == pytest.approx((280, 0, 1000, 720))
 
 
 def test_the_largest_cloth_is_found_whole_under_an_arm():

@@ -35,6 +35,22 @@ def test_other_recordings_and_the_users_own_columns_are_kept(tmp_path):
     assert sorted(rows) == [("a.mp4", "S2", "damp, é", ""), ("b.mp4", "crampled", "other", "stray")]
 
 
+@pytest.mark.parametrize("edit", [[Mark(0, "")], [Mark(0, "S1")]])
+def test_undo_brings_a_rows_columns_back(tmp_path, edit):
+    (table := tmp_path / "labels.csv").write_text("file,first_frame,last_frame,state,note\na,0,9,S1,x\na,10,29,S4,y")
+    file = MarkFile(table, tmp_path / "a")
+    before, _ = file.read(30)
+    save(file, edit)
+    save(file, before)
+    assert [row["note"] for row in read_csv(table, ())] == ["x", "y"]
+
+
+def test_one_topics_labels_are_not_taken_for_anothers(tmp_path):
+    save(MarkFile(tmp_path / "labels.csv", tmp_path / "a.mcap", topic="/left"), MARKS)
+    with pytest.raises(InputError, match="topic /left"):
+        MarkFile(tmp_path / "labels.csv", tmp_path / "a.mcap", topic="/right")
+
+
 def test_a_stale_page_overwrites_nothing(tmp_path):
     one, other = (MarkFile(tmp_path / "labels.csv", tmp_path / "a.mp4") for _ in range(2))
     _, revision = other.read(30)

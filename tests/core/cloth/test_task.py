@@ -31,6 +31,10 @@ def test_one_hand_may_let_go_first():
         follow(SCENARIOS["P2"], *stages, patience=0.2)
 
 
+def test_time_in_the_next_state_is_not_time_astray():
+    assert follow(("S4", "S5"), ("S4", 1), ("S5", 0.45), ("S2", 0.8), ("S5", 1)).done
+
+
 def test_a_glimpse_of_the_last_state_is_no_success():
     assert not follow(("S4", "S5"), ("S4", 1), ("S5", 0.3), ("S4", 1)).done
 
@@ -40,7 +44,7 @@ def test_a_glimpse_of_the_last_state_is_no_success():
     [
         ([("S7", 2)], Code.DEVIATED, r"saw S7 \(crumpled\) while waiting for S4, step 2 of 3"),
         ([("S5", 2)], Code.DEVIATED, "saw S5"),
-        ([("S7", 0.5), ("S3", 0.5)] * 2, Code.DEVIATED, "waiting for S4"),
+        ([("S7", 0.03), ("S3", 0.03)] * 20, Code.DEVIATED, "waiting for S4"),
         ([("S4", 1), ("S1", 2)], Code.DEVIATED, "saw S1"),
         ([("unknown", 4)], Code.NO_CLOTH, "no cloth in view"),
     ],

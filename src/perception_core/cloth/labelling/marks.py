@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perception_core.camera.region import Box
-from perception_core.cloth.labels import ROI_COLUMN, Row, Span, file_cell, read_spans, write_rows
+from perception_core.cloth.labels import ROI_COLUMN, Row, Span, file_cell, located, read_spans, write_rows
 from perception_core.cloth.states import CLASSES
 from perception_core.errors import InputError
 
@@ -27,7 +27,7 @@ class MarkFile:
     def __init__(self, table: Path, recording: Path, roi: Box | None = None, topic: str | None = None) -> None:
         if table.suffix.lower() != ".csv":
             raise InputError(f"{table} is not a name for a label file; end it with .csv")
-        self.table, self._recording = table, recording.resolve()
+        self.table, self._recording = table, located(recording)
         self._given = {ROI_COLUMN: " ".join(f"{side:g}" for side in roi)} if roi else {}
         self._given |= {"topic": topic} if topic else {}
         table.parent.mkdir(parents=True, exist_ok=True)
@@ -35,6 +35,10 @@ class MarkFile:
             raise InputError(f"cannot write in {table.parent}; give another --out")
         if any("first_frame" not in span.row for spans in self._all_spans().values() for span in spans):
             raise InputError(f"{table} lists whole images, not spans of frames; give another --out")
+        # An edit may delete a row that Undo brings back, and its columns must come back with it.
+        self._loaded = self.spans
+        if topic and (others := {span.row.get("topic") for span in self._loaded} - {None, "", topic}):
+            raise InputError(f"{table} has this bag's labels for the topic {others.pop()}; give another --out")
 
     def _all_spans(self) -> dict[Path, list[Span]]:
         return read_spans(self.table) if self.table.exists() and self.table.stat().st_size else {}
@@ -49,7 +53,7 @@ class MarkFile:
         for span in spans:
             if span.first >= frames:
                 raise InputError(f"{self.table} has a span from frame {span.first}, past the last frame, {frames - 1}")
-            states |= {span.first: span.state, int(span.last) + 1: ""}
+            states |= {span.first: span.state, span.last + 1: ""}
         marks = [Mark(frame, state) for frame, state in sorted(states.items()) if frame < frames]
         return marks if spans else [], _revision(spans)
 
@@ -71,7 +75,10 @@ class MarkFile:
             return _revision(self.spans)
 
     def _row(self, mark: Mark, last: int, old: Sequence[Span]) -> Row:
-        nearest = max(old, key=lambda span: min(span.last, last) - max(span.first, mark.frame), default=None)
+        def likeness(span: Span) -> tuple[bool, int]:
+            return span[:3] == (mark.frame, last, mark.state), min(span.last, last) - max(span.first, mark.frame)
+
+        nearest = max([*old, *self._loaded], key=likeness, default=None)
         span = {"first_frame": str(mark.frame), "last_frame": str(last), "state": mark.state}
         return (nearest.row if nearest else {}) | self._given | {"file": file_cell(self.table, self._recording), **span}
 

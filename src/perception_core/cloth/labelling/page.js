@@ -146,12 +146,12 @@ const actions = {
   m: moveNearest,
   delete: remove,
   backspace: remove,
-  z: undo,
+  z: (event) => event.shiftKey || undo(),
   ...Object.fromEntries(states.map((state, index) => [KEYS[index], () => mark(state)])),
 };
 addEventListener("keydown", (event) => {
   const action = actions[event.key.toLowerCase()];
-  if (!action || event.altKey || ((event.ctrlKey || event.metaKey) && action !== undo)) return;
+  if (!action || event.altKey || ((event.ctrlKey || event.metaKey) && action !== actions.z)) return;
   event.preventDefault();
   // A focused button would also take the space bar for a click.
   document.activeElement.blur();

@@ -19,6 +19,7 @@ from perception_core.camera.region import Box
 from perception_core.cloth.classifier import ClothClassifier
 from perception_core.cloth.labelling.marks import Mark, MarkFile
 from perception_core.cloth.labelling.preview import Preview
+from perception_core.cloth.labels import located
 from perception_core.cloth.sequences import numbered_frames
 from perception_core.cloth.states import DESCRIPTIONS
 from perception_core.errors import InputError
@@ -116,7 +117,7 @@ def serve(
     with server, tempfile.TemporaryFile() as store:
         preview = Preview(numbered_frames(recording, topic), ClothClassifier(model), roi, store)
         marks.read(len(preview))
-        server.RequestHandlerClass = partial(_Handler, secret, recording.resolve().name, preview, marks)
+        server.RequestHandlerClass = partial(_Handler, secret, located(recording).name, preview, marks)
         address = f"http://127.0.0.1:{server.server_port}/{secret}/"
         print(address, flush=True)
         print(f"Each edit is saved to {out}. Press Ctrl-C when you are done.", file=sys.stderr)
