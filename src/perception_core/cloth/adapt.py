@@ -33,8 +33,8 @@ _MOST_KEPT = 128  # frames of each state
 _LONGEST_SIDE = 640
 _VARIANTS = 256  # for each state
 _CENTRES = 320
-# In gaps between neighbouring centres. In simulated scenes, a second take lies within 1.5 and other states beyond 2.
-_REACH, _LEAST_GAP = 1.6, 1e-3
+# In gaps between neighbouring centres. A second take lies at 1 to 2 of them, and most other states beyond 3.
+_REACH, _LEAST_GAP = 2.2, 1e-3
 _PENALTY = 1e-3
 _SHAKE = 0.02  # of the frame's size, and in radians
 

@@ -61,8 +61,8 @@ class Scene:
 
 
 def nearness(cosines: NDArray[np.float32], reaches: NDArray[np.float32]) -> NDArray[np.float32]:
-    """From 1 at a centre to nearly 0 at twice its reach. The cap keeps off denormal numbers, which are slow."""
-    return np.asarray(np.exp(-np.minimum(np.square((1 - cosines) / reaches), 30)))
+    """Flat near a centre, where a second take lies, and then falling fast. The cap keeps off slow denormal numbers."""
+    return np.asarray(np.exp(-np.minimum(np.square(np.square((1 - cosines) / reaches)), 30)))
 
 
 def read_scene(model: Model) -> Scene | None:
