@@ -12,6 +12,8 @@ from std_msgs.msg import Header
 
 from perception.graphs.nodes import NodeSpec
 from perception.ros.convert import image_message
+from perception_core.cloth.classifier import ClothClassifier
+from perception_core.cloth.states import STATES
 from perception_sim.cloth.camera import ClothCamera
 
 
@@ -20,9 +22,11 @@ def pictures():
     found = {"unknown": np.zeros((240, 320, 3), np.uint8)}
     with closing(ClothCamera(0, (320, 240), "lift_two_hands")) as camera:
         frames = [camera.frame(seconds) for seconds in np.linspace(0, camera.duration - 0.1, 20)]
+    classifier = ClothClassifier()
     for state in ("S1", "S4", "S9"):
+        # The clearest picture of each, since the action is under test and not the network.
         shown = [rgb for rgb, truth in frames if truth == state]
-        found[state] = shown[len(shown) // 2]
+        found[state] = max(shown, key=lambda rgb: classifier.classify(rgb).probabilities[STATES.index(state)])
     return found
 
 
