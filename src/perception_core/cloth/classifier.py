@@ -80,12 +80,15 @@ class ClothClassifier:
         """`roi`, or else the one that the model was adapted with, if the frame has that camera's size."""
         return roi or (self.scene.region(rgb) if self.scene else None)
 
+    def first_look(self, image: NDArray[np.uint8]) -> Look:
+        return self._look(image, self._first_window(image, self.size))
+
     def looks(self, rgb: NDArray[np.uint8], roi: Box | None = None) -> list[Look]:
         """Run the network on the whole of `rgb` or `roi` and, if it takes two looks, on the cloth that it finds."""
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or rgb.size == 0:
             raise InputError(f"a frame must be uint8 RGB of shape (height, width, 3), not {rgb.dtype} {rgb.shape}")
         image = roi.crop(rgb) if roi else rgb
-        wide = self._look(image, self._first_window(image, self.size))
+        wide = self.first_look(image)
         if len(self.weights) == 1:
             return [wide]
         cloth = find_cloth(wide.outputs["parts"], wide.window)

@@ -86,13 +86,13 @@ def score(timelines: Sequence[Timeline]) -> dict[str, Any]:
         "transitions": transitions,
         "timelines": [
             {"source": timeline.source}
-            | {name: runs(timeline.outcomes, name) for name in ("truth", "state", "unfiltered")}
+            | {name: _runs(timeline.outcomes, name) for name in ("truth", "state", "unfiltered")}
             for timeline in videos
         ],
     }
 
 
-def runs(outcomes: Sequence[Outcome], column: str) -> list[dict[str, Any]]:
+def _runs(outcomes: Sequence[Outcome], column: str) -> list[dict[str, Any]]:
     """The spans over which that field of the outcomes stays the same."""
     groups = ((state, list(group)) for state, group in groupby(outcomes, lambda outcome: getattr(outcome, column)))
     return [

@@ -57,13 +57,15 @@ def _over_time(scores: dict[str, Any]) -> Section:
             f"{kind.title()} delay": f"{scores[f'{kind}_delay_frames']:g} frames" for kind in ("median", "longest")
         }
     rows = [
-        (change["source"], change["frame"], f"{change['from']} to {change['to']}", change["delay_frames"])
+        (
+            change["source"],
+            change["frame"],
+            f"{change['from']} to {change['to']}",
+            "missed" if change["delay_frames"] is None else change["delay_frames"],
+        )
         for change in transitions[:_MOST_TRANSITIONS]
     ]
-    table = Table(
-        ("Recording", "Frame", "Change", "Delay in frames"),
-        [(*row[:-1], "missed" if row[-1] is None else row[-1]) for row in rows],
-    )
+    table = Table(("Recording", "Frame", "Change", "Delay in frames"), rows)
     charts = [_timeline(timeline) for timeline in timelines[:_MOST_TIMELINES] if timeline["state"]]
     return Section("Over time", None, summary, figures, charts, tables=[table] if rows else [])
 

@@ -77,7 +77,7 @@ def _read_parts(path: Path) -> NDArray[np.uint8]:
 
 
 def _guessed_parts(finder: ClothClassifier, rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    window, outputs = finder.looks(rgb)[0]
+    window, outputs = finder.first_look(rgb)
     maps = (255 * outputs["parts"][Part.BACKGROUND :].transpose(1, 2, 0)).astype(np.uint8)
     corners = np.array([0, 0, rgb.shape[1], rgb.shape[0]]) - np.tile(window[:2], 2)
     frame = Box(*corners * maps.shape[1] / window.width)

@@ -42,9 +42,9 @@ def train(sequences: Sequence[ClothSequence], out: Path, recipe: Recipe, command
     network = ClothNetwork(backbone, recipe.start is None, input_size(backbone, method.size))
     if recipe.start:
         load_weights(network, recipe.start, SKILL)
-    finder = None if paper else ClothClassifier()
-    samples, validation = (load_samples(part, finder) for part in with_validation(kept))
-    test = load_samples(tested, None)
+    trained, held_out = with_validation(kept)
+    samples = load_samples(trained, None if paper else ClothClassifier())
+    validation, test = load_samples(held_out, None), load_samples(tested, None)
     steps = _fit(network, samples, recipe, out / CHECKPOINTS)
     if not is_lead_process():
         return {}

@@ -7,7 +7,7 @@ from typing import Any
 from tqdm import tqdm
 
 from perception_core.cloth.classifier import ClothClassifier
-from perception_core.cloth.evaluation import Timeline, read_outcomes, runs, score
+from perception_core.cloth.evaluation import Timeline, read_outcomes, score
 from perception_core.cloth.sequences import LabelledFrame
 from perception_core.cloth.states import LONG_SCENARIOS, SCENARIOS, UNKNOWN
 from perception_sim.appearance import Appearance
@@ -67,9 +67,7 @@ def _on_videos(videos: Sequence[Timeline]) -> dict[str, float]:
     long = score([video for video in videos if video.source in LONG_SCENARIOS])
     short = score([video for video in videos if video.source not in LONG_SCENARIOS])
     every = score(videos)
-    spans = {
-        name: sum(len(runs(video.outcomes, name)) for video in videos) for name in ("truth", "state", "unfiltered")
-    }
+    spans = {name: sum(len(video[name]) for video in every["timelines"]) for name in ("truth", "state", "unfiltered")}
     delay = every["median_delay_frames"]
     return {
         "manipulation_accuracy": short["accuracy"],

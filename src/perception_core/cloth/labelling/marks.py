@@ -33,10 +33,11 @@ class MarkFile:
         table.parent.mkdir(parents=True, exist_ok=True)
         if not os.access(table.parent, os.W_OK):
             raise InputError(f"cannot write in {table.parent}; give another --out")
-        if any("first_frame" not in span.row for spans in self._all_spans().values() for span in spans):
+        recordings = self._all_spans()
+        if any("first_frame" not in span.row for spans in recordings.values() for span in spans):
             raise InputError(f"{table} lists whole images, not spans of frames; give another --out")
         # An edit may delete a row that Undo brings back, and its columns must come back with it.
-        self._loaded = self.spans
+        self._loaded = recordings.get(self._recording, [])
         if topic and (others := {span.row.get("topic") for span in self._loaded} - {None, "", topic}):
             raise InputError(f"{table} has this bag's labels for the topic {others.pop()}; give another --out")
 
