@@ -168,4 +168,6 @@ def _faceted(vessel: Vessel, rng: np.random.Generator) -> Vessel:
 
 def _rounding(above: ArrayLike, fillet: float) -> Array:
     """How far a rounded corner lies inside the sharp one, at a height above the corner."""
-    return fillet - np.sqrt(fillet**2 - (fillet - np.clip(np.asarray(above, float), 0, fillet)) ** 2)
+    height = np.clip(np.asarray(above, float), 0, fillet)
+    # As a difference of two squares, this could round to below zero.
+    return fillet - np.sqrt(height * (2 * fillet - height))

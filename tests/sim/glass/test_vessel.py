@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,9 @@ def test_water_wets_the_wall_up_to_its_level_and_no_further():
 def test_an_empty_vessel_has_no_water():
     rng = np.random.default_rng(0)
     assert [surface[:2] for surface in surfaces(drinking_glass(rng), Water(0), rng)] == [("glass", "air")]
+
+
+@pytest.mark.parametrize("fillet", [0.005713935689572161, 0.0015167284706571402])
+def test_a_fillet_whose_square_rounds_unevenly_gives_no_nan(fillet):
+    glass = replace(drinking_glass(np.random.default_rng(0)), outer_fillet=fillet, inner_fillet=fillet)
+    assert np.isfinite([glass.outer_radius([0.0]), glass.inner_radius([glass.bottom])]).all()
