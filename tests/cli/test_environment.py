@@ -135,7 +135,7 @@ def test_a_failed_build_names_its_log(tiny_package):
 def test_a_sourced_workspace_is_used_only_while_its_definitions_are_current(tmp_path, monkeypatch):
     monkeypatch.setattr("perception.environment.interfaces.cached_build", lambda name, *_: name)
     workspace = {"AMENT_PREFIX_PATH": str(tmp_path)}
-    stand_ins = ["control_msgs", "controller_manager_msgs", "example_interfaces", "franka_msgs"]
+    stand_ins = ["control_msgs", "controller_manager_msgs", "example_interfaces", "franka_msgs", "tf2_msgs"]
     assert interface_prefixes(workspace) == [*stand_ins, "perception_interfaces"]
 
     shutil.copytree(interfaces_dir(), tmp_path / "share" / "perception_interfaces")

@@ -48,6 +48,7 @@ _ENCODINGS |= {
     "16UC3": _ENCODINGS["bgr16"],
     "16UC4": _ENCODINGS["bgra16"],
 }
+_DEPTH_ENCODINGS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}
 
 
 def decode_color(message: Any) -> NDArray[np.uint8]:
@@ -58,6 +59,16 @@ def decode_color(message: Any) -> NDArray[np.uint8]:
     if is_depth(message):
         raise FrameError(f"'{_label(message)}' is depth, not colour; use the camera's colour topic")
     return _decode_compressed(message) if hasattr(message, "format") else _decode_raw(message)
+
+
+def decode_depth(message: Any) -> NDArray[np.float32]:
+    """Decode a sensor_msgs Image to metres, with NaN where depth is missing, or raise FrameError."""
+    if (encoding := _label(message)) not in _DEPTH_ENCODINGS:
+        raise FrameError(f"{encoding[:40]!r} is not raw depth; publish one of {', '.join(_DEPTH_ENCODINGS)}")
+    check_size(message.width, message.height)
+    kind, unit = _DEPTH_ENCODINGS[encoding]
+    metres = _samples(message, kind, 1)[..., 0] * np.float32(unit)
+    return np.where((metres > 0) & (metres < np.inf), metres, np.float32(np.nan))
 
 
 def is_depth(message: Any) -> bool:
@@ -103,26 +114,31 @@ def _label(message: Any) -> str:
 
 
 def _decode_raw(message: Any) -> NDArray[np.uint8]:
-    encoding, width, height, step = message.encoding, message.width, message.height, message.step
-    check_size(width, height)
+    encoding, width = message.encoding, message.width
+    check_size(width, message.height)
     if encoding not in _ENCODINGS:
         raise FrameError(f"unknown encoding {encoding[:40]!r}; publish one of {', '.join(_ENCODINGS)}")
     size, channels, conversion = _ENCODINGS[encoding]
-    row_bytes = width * channels * size
-    data = np.frombuffer(message.data, np.uint8)
+    if channels == 2 and width % 2:
+        raise FrameError(f"{encoding} needs an even width, not {width}")
+    pixels = _samples(message, f"u{size}", channels)
+    rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+    return np.ascontiguousarray(_to_8_bits(rgb) if size == 2 else rgb, np.uint8)
+
+
+def _samples(message: Any, kind: str, channels: int) -> NDArray[Any]:
+    """(height, width, channels), without the rows' padding and in this machine's byte order."""
+    encoding, width, height, step = message.encoding, message.width, message.height, message.step
+    row_bytes, data = width * channels * np.dtype(kind).itemsize, np.frombuffer(message.data, np.uint8)
     if step < row_bytes:
         raise FrameError(f"step {step} is too small: {width} pixels of {encoding} take {row_bytes} bytes")
     if data.size < step * height:
         raise FrameError(f"the data is short: {data.size} bytes, where {height} rows of {step} take {step * height}")
-    if channels == 2 and width % 2:
-        raise FrameError(f"{encoding} needs an even width, not {width}")
     pixels = data[: step * height].reshape(height, step)[:, :row_bytes]
-    if size == 2:
-        pixels = pixels.view(">u2" if message.is_bigendian else "<u2")
-        pixels = np.ascontiguousarray(pixels, np.uint16)  # OpenCV misreads 16-bit rows with an odd step
-    pixels = pixels.reshape(height, width, channels)
-    rgb = pixels if conversion is None else cv2.cvtColor(pixels, conversion)
-    return np.ascontiguousarray(_to_8_bits(rgb) if size == 2 else rgb, np.uint8)
+    if kind != "u1":
+        pixels = pixels.view((">" if message.is_bigendian else "<") + kind)
+        pixels = np.ascontiguousarray(pixels, kind)  # OpenCV misreads 16-bit rows with an odd step
+    return pixels.reshape(height, width, channels)
 
 
 def _to_8_bits(pixels: NDArray[Any]) -> NDArray[Any]:

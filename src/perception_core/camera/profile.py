@@ -7,6 +7,8 @@ from perception_core.config import ConfigFile, load_config
 class CameraProfile(ConfigFile):
     color_topic: str
     """Of type Image or CompressedImage. A name without a leading slash is under the node's namespace."""
+    depth_topic: str = ""
+    """Of type Image, aligned with the colour."""
 
 
 def load_camera(name: str) -> CameraProfile:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from perception_core.camera.decode import decode_color, decode_image_file
+from perception_core.camera.decode import decode_color, decode_depth, decode_image_file
 from perception_core.errors import FrameError
 
 RGB = np.random.default_rng(0).integers(0, 256, (48, 64, 3), np.uint8)
@@ -214,3 +214,22 @@ def test_agrees_with_cv_bridge(encoding):
     pixels = np.random.default_rng(1).integers(0, np.iinfo(dtype).max + 1, (12, 16, channels), dtype)
     message = raw(pixels, encoding)
     np.testing.assert_array_equal(decode_color(message), bridge.CvBridge().imgmsg_to_cv2(message, "rgb8"))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "values", "options"),
+    [
+        ("16UC1", np.array([[800, 0, 0, 0]], np.uint16), {"padding": 3}),
+        ("mono16", np.array([[800, 0, 0, 0]], np.uint16), {"big_endian": True}),
+        ("32FC1", np.array([[0.8, np.nan, np.inf, 0], [0.8, -np.inf, -1, 0]], np.float32), {}),
+    ],
+)
+def test_depth_is_metres_with_nan_for_what_is_missing(encoding, values, options):
+    np.testing.assert_allclose(decode_depth(raw(values, encoding, **options)), [[0.8, *[np.nan] * 3]] * len(values))
+
+
+def test_a_colour_picture_or_a_short_buffer_is_no_depth():
+    with pytest.raises(FrameError, match="not raw depth"):
+        decode_depth(raw(RGB, "rgb8"))
+    with pytest.raises(FrameError, match="too small"):
+        decode_depth(raw(np.zeros((2, 4), np.uint16), "16UC1", step=4))
