@@ -26,8 +26,8 @@ def results(capsys, *words):
 def test_level_prints_a_line_a_frame_with_nulls_where_unknown(pictures, capsys):
     cup, wall = results(capsys, "level", pictures)
     assert cup["fill"] == pytest.approx(0.4, abs=0.02)
-    assert cup["cup_box"][1] < cup["surface_row"] < cup["cup_box"][3]
-    unknown = dict.fromkeys(("fill", "surface_row", "cup_box"))
+    assert cup["cup_box"][1] < cup["rim_row"] < cup["surface_row"] < cup["bottom_row"] < cup["cup_box"][3]
+    unknown = dict.fromkeys(("fill", "surface_row", "cup_box", "rim_row", "bottom_row"))
     assert wall == {"source": str(pictures / "b_wall.png"), "frame": 0, **unknown, "confidence": 0}
 
 
@@ -48,6 +48,13 @@ def test_a_picture_reads_the_same_whatever_came_before(pictures, tmp_path, capsy
         (["render", "--out", "{}/data", "--scenes", "0"], "1 or more"),
         (["train", "{}", "--out", "{}/model"], "holds no samples"),
         (["train", "{}", "--out", str(models_dir() / "liquid")], "shipped model"),
+        (["train", "{}", "--out", "{}/model", "--translation-steps", "5"], "no coloured/ folder"),
+        (["eval", "{}"], "holds no labels.csv"),
+        (
+            ["teach-lip", "--robot", "fr3", "--radius", "40", "--height", ".1", "--mass", ".2", "--out", "{}/s"],
+            "radius",
+        ),
+        (["teach-lip", "--robot", "fr3", "--radius", ".04", "--height", ".1", "--mass", ".2", "--out", "{}"], "exists"),
     ],
 )
 def test_bad_input_gets_one_line(pictures, capsys, words, cause):
@@ -60,7 +67,8 @@ def test_bad_input_gets_one_line(pictures, capsys, words, cause):
 
 def test_a_model_trained_on_a_rendered_set_starts_from_the_shipped_one(pictures, tmp_path, capsys):
     assert results(capsys, "render", "--out", tmp_path / "data", "--scenes", 10, "--workers", 1)[0]["shards"] == 1
-    assert len(list(tmp_path.rglob("rgb_*.jpg"))) == 110
+    assert len(list(tmp_path.rglob("rgb_*.jpg"))) == 125
+    assert results(capsys, "eval", tmp_path / "data")[-1]["iou"] > 0.6
     options = ("--steps", 2, "--batch", 8, "--learning-rate", 1e-6)
     assert results(capsys, "train", tmp_path / "data", "--out", tmp_path / "model", *options)[0]["steps"] == 2
     assert sorted(path.name for path in (tmp_path / "model").iterdir()) == ["card.yaml", "model.onnx"]

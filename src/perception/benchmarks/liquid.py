@@ -2,7 +2,6 @@
 
 import logging
 import math
-import tempfile
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,13 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from perception.benchmarks.live import measure_node
 from perception.benchmarks.options import Options, median_milliseconds
-from perception_core.files import read_csv
 from perception_core.geometry import focal_length
-from perception_core.inference import Model
 from perception_core.liquid.confidence import TRUSTED
+from perception_core.liquid.evaluation import evaluate, overlap, summary
 from perception_core.liquid.level import LevelEstimator, LevelReading
+from perception_core.liquid.truth import read_cases
 from perception_core.recordings.reader import read_frames
+from perception_core.resources import models_dir
 from perception_sim.appearance import Appearance
 from perception_sim.glass.camera import CupCamera
 from perception_sim.glass.dataset import BENCHMARK, cupless, framed, picture, random_scene
@@ -30,12 +31,20 @@ _WRONG = 0.1
 
 
 def run(options: Options) -> dict[str, float]:
-    estimator = LevelEstimator(threads=_THREADS)
+    estimator = LevelEstimator(options.model, _THREADS)
     metrics = _paper_crops(estimator, options.data / "liquid/paper_crops") if options.data else {}
     metrics |= _pour_video(estimator, options.data / "liquid/pour_video") if options.data else {}
     metrics |= _simulated(estimator, options.seed, options.trials or 100)
     camera = CupCamera(options.seed, _FRAME)
     metrics |= _watched_pour(estimator, camera) | _speed(estimator, camera)
+    frame = CupCamera(options.seed, (1280, 720)).frame(0.5, 1e-5, np.random.default_rng(0))
+    metrics |= measure_node(
+        "liquid_monitor", "LiquidLevel", "liquid/level", frame, options.model or models_dir() / "liquid"
+    )
+    if find_spec("torch"):
+        from perception.benchmarks import self_supervised
+
+        metrics |= self_supervised.measure(options.seed)
     # A figure with nothing to be measured on is left out.
     return {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
 
@@ -61,8 +70,7 @@ def _simulated(estimator: LevelEstimator, seed: int, trials: int) -> dict[str, f
                     errors.append(reading.fill - truth.fill)
                     trusted.append(reading.confidence >= TRUSTED)
                 if truth.fill > 0:
-                    mask, true_mask = reading.full_mask(*_FRAME[::-1]) > 0, sample.liquid_mask > 127
-                    overlaps.append((mask & true_mask).sum() / max((mask | true_mask).sum(), 1))
+                    overlaps.append(overlap(reading.full_mask(*_FRAME[::-1]), sample.liquid_mask // 128))
     acted_on = [error for error, trust in zip(errors, trusted, strict=True) if trust]
     return {
         "sim_cup_found_rate": _mean(found),
@@ -93,14 +101,9 @@ def _watched_pour(estimator: LevelEstimator, camera: CupCamera) -> dict[str, flo
 
 def _paper_crops(estimator: LevelEstimator, folder: Path) -> dict[str, float]:
     """Rows against the labelled rows, over the cup's outer height. A miss is scored as a reading of empty."""
-    errors, misses, trusted = [], 0, []
-    for label in read_csv(folder / "labels.csv", ("file", "rim_y_px", "surface_y_px", "outer_base_y_px")):
-        rim, surface, base = (float(label[f"{name}_y_px"]) for name in ("rim", "surface", "outer_base"))
-        reading = _afresh(estimator, next(read_frames(folder / label["file"])).rgb)
-        misses += reading.surface_row is None
-        errors.append(((base if reading.surface_row is None else reading.surface_row) - surface) / (base - rim))
-        trusted.append(reading.confidence >= TRUSTED)
-    return {"real_rmse_percent": _rms_percent(errors), "real_misses": misses, "real_trusted_rate": _mean(trusted)}
+    found = summary(evaluate(read_cases(folder), estimator))
+    rmse, misses, trusted, count = (found[name] or 0 for name in ("rmse_percent", "misses", "trusted", "pictures"))
+    return {"real_rmse_percent": rmse, "real_misses": misses, "real_trusted_rate": trusted / count}
 
 
 def _pour_video(estimator: LevelEstimator, folder: Path) -> dict[str, float]:
@@ -120,18 +123,16 @@ def _speed(estimator: LevelEstimator, camera: CupCamera) -> dict[str, float]:
     frame = camera.frame(0.5, 0, np.random.default_rng(0))
     ours = {"tracked_ms": lambda: estimator.measure(frame), "search_ms": lambda: _afresh(estimator, frame)}
     if not find_spec("torch"):
-        logging.warning("the paper's U-Net is not timed: it needs the `train` extra")
+        logging.warning("the paper's U-Net and the self-supervised route are left out: they need the `train` extra")
         return median_milliseconds(ours)
     import torch
 
     from perception_core.liquid.paper_unet import PAPER_SIZE, PaperUNet
-    from perception_core.training.export import export_model
+    from perception_core.training.export import as_onnx
 
     torch.set_num_threads(_THREADS)
     unet, crop = PaperUNet().eval(), torch.rand(1, 3, *PAPER_SIZE[::-1])
-    with tempfile.TemporaryDirectory() as folder:
-        export_model(unet, crop, ["liquid"], Path(folder), {"skill": "paper"})
-        exported = Model("paper", Path(folder), _THREADS)
+    exported = as_onnx(unet, crop, _THREADS)
     with torch.inference_mode():
         rivals = {"paper_ms": lambda: unet(crop), "paper_onnx_ms": lambda: exported(crop.numpy())}
         times = median_milliseconds({**ours, **rivals}, calls=4)

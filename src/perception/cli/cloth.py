@@ -103,15 +103,15 @@ def _classify(arguments: argparse.Namespace) -> None:
     frames, classifier = input_frames(arguments), ClothClassifier(arguments.model)
 
     def rows() -> Iterator[dict[str, Any]]:
-        steady, last = StateFilter(), None
-        for frame in frames:
+        steady = StateFilter()
+        for frame, is_first in frames:
             try:
                 reading = classifier.classify(frame.rgb, roi)
             except InputError as error:
                 raise InputError(f"{frame.source}: {error}") from error
-            if arguments.no_filter or last is None or frame.source != last.source or frame.index <= last.index:
+            if arguments.no_filter or is_first:
                 steady.reset()
-            reading, last = steady.update(reading, frame.stamp_ns), frame
+            reading = steady.update(reading, frame.stamp_ns)
             yield {
                 "source": frame.source,
                 "frame": frame.index,

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -27,8 +27,16 @@ def add_topic_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--topic", help="a bag's image topic (default: its only colour topic)")
 
 
-def input_frames(arguments: argparse.Namespace) -> Iterator["Frame"]:
-    """Every input's frames in turn. All inputs are checked first, so a mistyped name fails before any result."""
+def input_frames(arguments: argparse.Namespace) -> Iterator[tuple["Frame", bool]]:
+    """Every input's frames in turn, each with whether it starts a recording.
+
+    All inputs are checked first, so a mistyped name fails before any result.
+    """
     from perception_core.recordings.reader import read_frames
 
-    return chain.from_iterable([read_frames(path, arguments.topic) for path in arguments.inputs])
+    frames = chain.from_iterable([read_frames(path, arguments.topic) for path in arguments.inputs])
+    return (
+        (frame, last is None or frame.source != last.source or frame.index <= last.index)
+        for last, frame in pairwise(chain([None], frames))
+        if frame is not None
+    )

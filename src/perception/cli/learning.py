@@ -38,18 +38,18 @@ def add_render_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--minutes", type=MINUTES, default=0, help="start no shard after this long")
 
 
-def add_train_options(parser: argparse.ArgumentParser, data: str, learning_rate: float | None = None) -> None:
-    """Without `learning_rate`, the steps, batch and rate default to None, for the skill to choose."""
+def add_train_options(parser: argparse.ArgumentParser, data: str) -> None:
+    """The steps, batch and rate default to None, for the skill to choose."""
     parser.add_argument("data", type=Path, metavar="DATA", help=data)
     _add_common_options(parser, "model folder")
     start = parser.add_mutually_exclusive_group()
     start.add_argument("--start", type=Path, metavar="DIR", help="the model to start from (default: the shipped one)")
     start.add_argument("--from-imagenet", action="store_true", help="start from the backbone on the model hub")
-    default = "default: %(default)s" if learning_rate else "default: the method's own"
-    parser.add_argument("--steps", type=COUNT, default=learning_rate and 2000, help=default)
+    default = "default: the method's own"
+    parser.add_argument("--steps", type=COUNT, help=default)
     parser.add_argument("--minutes", type=MINUTES, default=math.inf, help="finish by then, even if steps remain")
-    parser.add_argument("--batch", type=at_least(int, 2), default=learning_rate and 32, help=default)
-    parser.add_argument("--learning-rate", type=at_least(float, 1e-8), default=learning_rate, help=default)
+    parser.add_argument("--batch", type=at_least(int, 2), help=default)
+    parser.add_argument("--learning-rate", type=at_least(float, 1e-8), help=default)
 
 
 def refuse_shipped(out: Path, skill: str) -> None:

@@ -14,7 +14,7 @@ COMMANDS = {
     "demo": "run the skills on a simulated ROS 2 graph and write a report",
     "run": "start a launch file's nodes where `ros2 launch` is absent",
     "cloth": "name a cloth's state in images, videos and bags",
-    "liquid": "measure the level in a transparent cup",
+    "liquid": "measure the level in a transparent cup, and train for it",
     "bench": "measure accuracy and speed",
 }
 _EXTRAS = dict.fromkeys(("torch", "torchvision", "timm", "onnx", "onnxscript", "safetensors"), "train")

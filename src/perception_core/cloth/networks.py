@@ -13,6 +13,7 @@ from perception_core.cloth.framing import Size
 from perception_core.cloth.parts import PARTS_STRIDE, Part
 from perception_core.cloth.states import CLASSES
 from perception_core.errors import InputError, PerceptionError
+from perception_core.training.loop import wide_filters
 
 OUTPUTS = ("probabilities", "activations", "features", "parts")
 TEACHER_BACKBONE = "vit_small_patch14_dinov2.lvd142m"
@@ -103,7 +104,7 @@ class Trainee(nn.Module):
         super().__init__()
         self.network = network
         self.to_teacher = nn.Conv2d(network.backbone.num_features, _TEACHER_WIDTH, 1) if taught else nn.Identity()
-        self._kept = [*_stem(network.backbone), *_wide_filters(network.backbone)] if keep_filters else []
+        self._kept = [*_stem(network.backbone), *wide_filters(network.backbone)] if keep_filters else []
         for layer in self._kept:
             layer.requires_grad_(False)
 
@@ -116,11 +117,6 @@ class Trainee(nn.Module):
     def forward(self, frames: Tensor) -> Prediction:
         prediction = self.network.predict(frames)
         return prediction._replace(features=self.to_teacher(prediction.features))
-
-
-def _wide_filters(backbone: nn.Module) -> list[nn.Module]:
-    convolutions = (layer for layer in backbone.modules() if isinstance(layer, nn.Conv2d))
-    return [layer for layer in convolutions if layer.groups == layer.in_channels and layer.kernel_size[0] > 3]
 
 
 def _stem(backbone: Any) -> list[nn.Module]:

@@ -15,15 +15,18 @@ _CANDIDATES = 3
 _BLOCK = 32
 
 
-def network_input(rgb: NDArray[np.uint8], window: Box, size: tuple[int, int]) -> NDArray[np.float32]:
-    """The whole-pixel `window` of `rgb`, stretched to `size`. What lies outside the picture is black."""
+def cut_out(image: NDArray[np.uint8], window: Box, size: tuple[int, int]) -> NDArray[np.uint8]:
+    """The whole-pixel `window` of `image`, stretched to `size`. What lies outside the picture is black."""
     x0, y0, x1, y1 = map(int, window)
-    cut = np.zeros((y1 - y0, x1 - x0, 3), np.uint8)
-    seen = rgb[max(y0, 0) : max(y1, 0), max(x0, 0) : max(x1, 0)]
+    cut = np.zeros((y1 - y0, x1 - x0, *image.shape[2:]), np.uint8)
+    seen = image[max(y0, 0) : max(y1, 0), max(x0, 0) : max(x1, 0)]
     cut[max(-y0, 0) :, max(-x0, 0) :][: seen.shape[0], : seen.shape[1]] = seen
     shrinks = window.width >= size[0] and window.height >= size[1]
-    resized = cv2.resize(cut, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
-    return np.ascontiguousarray(resized.transpose(2, 0, 1), np.float32)[None] / np.float32(255)
+    return np.asarray(cv2.resize(cut, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR), np.uint8)
+
+
+def network_input(rgb: NDArray[np.uint8], window: Box, size: tuple[int, int]) -> NDArray[np.float32]:
+    return np.ascontiguousarray(cut_out(rgb, window, size).transpose(2, 0, 1), np.float32)[None] / np.float32(255)
 
 
 def candidates(model: Model, rgb: NDArray[np.uint8], region: Box, long_side: int) -> list[Box]:

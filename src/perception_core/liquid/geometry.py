@@ -18,10 +18,8 @@ FINDER_UNIT = 64.0
 """Input pixels to each unit of the finder's boxes."""
 
 
-def crop_window(cup: Box) -> Box:
-    margin_x, margin_y = (
-        side * (1 / share - 1) / 2 for side, share in zip((cup.width, cup.height), CUP_SHARE, strict=True)
-    )
+def window_around(cup: Box, shares: tuple[float, float] = CUP_SHARE) -> Box:
+    margin_x, margin_y = cup.width * (1 / shares[0] - 1) / 2, cup.height * (1 / shares[1] - 1) / 2
     return Box(cup.x0 - margin_x, cup.y0 - margin_y, cup.x1 + margin_x, cup.y1 + margin_y)
 
 
@@ -41,12 +39,18 @@ def fit_bend(rows: NDArray[np.float64]) -> float:
     return float(arch @ (np.linspace(0, 1, len(rows)) - share) / (arch @ arch))
 
 
-def bend_from_focal(cup: Box, rim: float, bottom: float, focal: float, middle_row: float) -> float:
-    """The bend of an upright wall, for a known focal length (pixels) and an optical axis through `middle_row`.
+def bend_from_focal(cup: Box, rim: float, bottom: float, taper: float, focal: float, middle_row: float) -> float:
+    """The bend of a straight wall, for a known focal length (pixels) and an optical axis through `middle_row`.
 
-    The rim is a circle, so the shape of its ellipse tells how steeply the camera looks down.
+    `taper` is the cup's width in the picture at `bottom` over that at `rim`. The rim is a circle, so the shape of its
+    ellipse tells how steeply the camera looks down.
     """
     descent = np.arcsin(np.clip((rim - cup.y0) / cup.width, 0, 0.7))
     pitch = descent - np.arctan(((rim + cup.y0) / 2 - middle_row) / focal)
-    drops = np.tan(pitch + np.arctan((np.array([bottom, rim]) - middle_row) / focal))
-    return fit_bend(focal * np.tan(np.arctan(np.linspace(drops[0], drops[1], 11)) - pitch))
+    slopes = (np.array([bottom, rim]) - middle_row) / focal
+    # Depths along the optical axis, in units of the level distance to the cup's axis.
+    axis_depths = 1 / (np.cos(pitch) - slopes * np.sin(pitch))
+    radii = cup.width / 2 / focal / max(taper, 1) * np.array([taper, 1]) * axis_depths
+    far, near = axis_depths * (1 - radii)
+    shares = np.linspace(0, 1, 11)
+    return fit_bend(((1 - shares) * far * bottom + shares * near * rim) / ((1 - shares) * far + shares * near))

@@ -5,20 +5,22 @@ Each folder holds `labels.csv` and, for each of its rows, `rgb_<n>.jpg`, `liquid
 
 import csv
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from perception_core.errors import InputError
 from perception_core.files import read_csv
+from perception_core.recordings.reader import read_picture
 
 SAMPLE_SIZE = (160, 320)
 """Width and height."""
+STORED_SHARE = (0.66, 0.74)
+"""How much of a close-up's width and height the cup's box takes."""
 LABELS_FILE = "labels.csv"
 _IMAGES = ("rgb", "liquid_mask", "cup_mask")
 
@@ -40,8 +42,19 @@ class Labels(NamedTuple):
     surface_row: float = 0
     bottom_row: float = 0
     bend: float = 0
-    """See `perception_core.liquid.geometry.fill_from_rows`."""
+    """See `perception_core.liquid.geometry.fill_from_rows`. NaN where unknown."""
     fill: float = 0
+
+    @property
+    def rows(self) -> tuple[float, float, float]:
+        return self.rim_row, self.surface_row, self.bottom_row
+
+    def placed(self, scale: NDArray[np.float64], corner: ArrayLike = (0, 0)) -> "Labels":
+        """In a picture that holds this one, stretched by `scale`, at `corner`."""
+        left, top = np.asarray(corner)
+        moved = {name: left + scale[0] * getattr(self, name) for name in ("x0", "x1")}
+        rows = ("y0", "y1", "rim_row", "surface_row", "bottom_row")
+        return self._replace(**moved, **{name: top + scale[1] * getattr(self, name) for name in rows})
 
 
 @dataclass(frozen=True)
@@ -64,32 +77,45 @@ def write_samples(samples: Iterable[Sample], folder: Path) -> None:
             table.writerow([number, *(f"{value:.5g}" for value in sample.labels)])
 
 
-def read_samples(root: Path) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """Every sample below `root`: (N, H, W, 5) of red, green, blue, liquid and cup, and (N, len(Labels))."""
-    tables = [path for path in sorted(root.glob(f"**/{LABELS_FILE}")) if not path.parent.name.startswith(".")]
-    rows = [(table, row) for table in tables for row in read_csv(table, ("n", *Labels._fields))]
-    if not rows:
-        raise InputError(f"{root} holds no samples; make some with `perception liquid render {root}`")
-    pixels = np.empty((len(rows), *SAMPLE_SIZE[::-1], 5), np.uint8)
-    labels = np.empty((len(rows), len(Labels._fields)), np.float32)
+@dataclass(frozen=True)
+class StoredSample:
+    folder: Path
+    number: str
+    labels: Labels
 
-    def load(start: int) -> None:
-        for index, (table, row) in enumerate(rows[start : start + 256], start):
+    def load(self) -> Sample:
+        rgb, liquid, cup = map(self.picture, _IMAGES)
+        return Sample(rgb, liquid, cup, self.labels)
+
+    def picture(self, name: str) -> NDArray[np.uint8]:
+        path = self.folder / f"{name}_{self.number}.jpg"
+        encoded = np.frombuffer(path.read_bytes() or b"\0", np.uint8)
+        image = cv2.imdecode(encoded, cv2.IMREAD_COLOR if name == "rgb" else cv2.IMREAD_GRAYSCALE)
+        if image is None or image.shape[1::-1] != SAMPLE_SIZE:
+            size = f"{SAMPLE_SIZE[0]}x{SAMPLE_SIZE[1]}"
+            raise InputError(f"{path} is not a {size} image; delete its folder and render again")
+        return np.asarray(cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if name == "rgb" else image, np.uint8)
+
+
+def read_mask(path: Path, rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """255 where the mask of `rgb` is set. JPEG masks are noisy; others may mark the liquid by any value but 0."""
+    values = read_picture(path).max(2)
+    if values.shape != rgb.shape[:2]:
+        sizes = [f"{image.shape[1]}x{image.shape[0]}" for image in (values, rgb)]
+        raise InputError(f"{path} is {sizes[0]}, but its picture is {sizes[1]}")
+    lossy = path.suffix.lower() in (".jpg", ".jpeg")
+    return np.asarray((values > (127 if lossy else values.max() // 2)) * np.uint8(255))
+
+
+def read_samples(root: Path) -> list[StoredSample]:
+    """Every sample below `root`. Pictures are read when they are asked for."""
+    samples = []
+    for table in sorted(root.glob(f"**/{LABELS_FILE}")):
+        for row in [] if table.parent.name.startswith(".") else read_csv(table, ("n", *Labels._fields)):
             try:
-                labels[index] = [float(row[name]) for name in Labels._fields]
+                samples.append(StoredSample(table.parent, row["n"], Labels(*(float(row[n]) for n in Labels._fields))))
             except ValueError:
                 raise InputError(f"{table}: a label of sample {row['n']} is not a number; render it again") from None
-            rgb, liquid, cup = (_read(table.with_name(f"{name}_{row['n']}.jpg"), name == "rgb") for name in _IMAGES)
-            cv2.mixChannels([rgb, liquid, cup], [pixels[index]], [2, 0, 1, 1, 0, 2, 3, 3, 4, 4])
-
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(load, range(0, len(rows), 256)))
-    return pixels, labels
-
-
-def _read(path: Path, colour: bool) -> NDArray[np.uint8]:
-    encoded = np.frombuffer(path.read_bytes() or b"\0", np.uint8)
-    image = cv2.imdecode(encoded, cv2.IMREAD_COLOR if colour else cv2.IMREAD_GRAYSCALE)
-    if image is None or image.shape[1::-1] != SAMPLE_SIZE:
-        raise InputError(f"{path} is not a {SAMPLE_SIZE[0]}x{SAMPLE_SIZE[1]} image; delete its folder and render again")
-    return np.asarray(image, np.uint8)
+    if not samples:
+        raise InputError(f"{root} holds no samples and no coloured/ folder of pours; see `perception liquid render`")
+    return samples

@@ -6,13 +6,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from perception_core.camera.decode import decode_color, decode_image_file
 from perception_core.errors import FrameError, InputError
 from perception_core.recordings.bags import ImageStream, is_bag_file, is_one_bag, open_image_stream
 from perception_core.recordings.frame import Frame, OnProblem, list_entries, log_problem, skipped, unreadable
 
-__all__ = ["Frame", "read_frames"]
+__all__ = ["Frame", "read_frames", "read_picture", "recordings_below"]
 
 # HEIC cannot be decoded. It is listed so that a phone's photos are reported, not passed over in silence.
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm", ".pnm", ".heic"}
@@ -34,7 +35,7 @@ def read_frames(path: Path, topic: str | None = None, on_problem: OnProblem = lo
     path = Path(path)
     problems: list[str] = []
     try:
-        inputs = _inputs_below(path) if path.is_dir() else [path]
+        inputs = recordings_below(path) if path.is_dir() else [path]
         if not inputs:
             raise InputError(f"{path} holds no image, video or bag")
         source = _open(path, topic) if inputs == [path] else partial(_folder_frames, inputs, topic)
@@ -47,7 +48,15 @@ def read_frames(path: Path, topic: str | None = None, on_problem: OnProblem = lo
     return source(on_problem)
 
 
-def _inputs_below(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+def read_picture(path: Path) -> NDArray[np.uint8]:
+    """One image file as RGB. Raises InputError."""
+    try:
+        return next(_open(path, None)(log_problem)).rgb
+    except OSError as error:
+        raise unreadable(path, error) from error
+
+
+def recordings_below(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     """Files, and folders that are one bag: the folder's own first, then each subfolder's."""
     if folder.resolve() in above:  # A link that leads back up.
         return []
@@ -55,7 +64,7 @@ def _inputs_below(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
     files = [file for file in entries if (_is_image_or_video(file) or is_bag_file(file)) and not file.is_dir()]
     inputs = [folder] if files and is_one_bag(folder, files) else files
     for child in filter(Path.is_dir, entries):
-        inputs += _inputs_below(child, (*above, folder.resolve()))
+        inputs += recordings_below(child, (*above, folder.resolve()))
     return inputs
 
 

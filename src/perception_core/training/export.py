@@ -75,6 +75,13 @@ def export_model(
                 shutil.copyfile(draft / name, target)
 
 
+def as_onnx(network: nn.Module, example: Tensor, threads: int) -> Model:
+    """A network with one output, as ONNX Runtime runs it."""
+    with tempfile.TemporaryDirectory() as folder:
+        export_model(network, example, ["output"], Path(folder), {"skill": "peer"})
+        return Model("peer", Path(folder), threads)
+
+
 def load_weights(network: nn.Module, folder: Path, skill: str) -> None:
     """Copy a model folder's weights into `network`. Layers that were not exported, such as training heads, stay."""
     read_card(folder, skill)

@@ -5,9 +5,10 @@ import logging
 import math
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -41,6 +42,10 @@ class Schedule:
     checkpoint_seconds: float = 60.0
     optimiser: Literal["adamw", "muon", "sgd"] = "adamw"
     """Muon takes AdamW's learning rates. SGD is plain: no momentum, and no clipping."""
+    momentum: float = 0.9
+    """AdamW's. Two networks that train against each other need less."""
+    paces: Mapping[str, float] = field(default_factory=dict)
+    """Factors on the learning rate, for some of the network's direct children by name."""
     restart: float = 0.0
     """The share of the run after which the rate starts again from the top; 0 for no restart."""
     floor: float = 0.0
@@ -65,6 +70,17 @@ def is_lead_process() -> bool:
     return os.environ.get("RANK", "0") == "0"
 
 
+def wait_for_all_processes() -> None:
+    if _joined_by_others(training_device()):
+        distributed.barrier()
+
+
+def wide_filters(network: nn.Module) -> list[nn.Module]:
+    """Depthwise convolutions over 3x3, whose gradients are slow on a CPU."""
+    convolutions = (layer for layer in network.modules() if isinstance(layer, nn.Conv2d))
+    return [layer for layer in convolutions if layer.groups == layer.in_channels and layer.kernel_size[0] > 3]
+
+
 def fit(network: nn.Module, batch_loss: BatchLoss, schedule: Schedule, checkpoint: Path) -> int:
     """Train `network` in place, going on from `checkpoint` if it exists, and return the number of steps taken.
 
@@ -80,10 +96,11 @@ def fit(network: nn.Module, batch_loss: BatchLoss, schedule: Schedule, checkpoin
         logging.warning("%s is of a finished run, so nothing is learnt; delete it to start afresh", checkpoint)
     replica, rank = _replicate(network, device)
     started, saved = time.monotonic() - seconds, time.monotonic()
-    with tqdm(total=schedule.steps, initial=step, unit="step", disable=not is_lead_process(), mininterval=2) as bar:
+    bar = tqdm(total=schedule.steps, initial=step, unit="step", disable=not is_lead_process(), mininterval=2)
+    with bar, _without_denormals():
         while (progress := max(step / schedule.steps, seconds / (60 * schedule.minutes))) < 1:
             for group in optimiser.param_groups:
-                group["lr"] = schedule.rate(step, progress)
+                group["lr"] = group["pace"] * schedule.rate(step, progress)
             torch.manual_seed(hash((schedule.seed, rank, step)))
             with _precision(network, schedule, device):
                 loss = batch_loss(replica)
@@ -109,6 +126,16 @@ def fit(network: nn.Module, batch_loss: BatchLoss, schedule: Schedule, checkpoin
     return step
 
 
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Faint gradients become denormal numbers, on which a CPU can spend a third of a step."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def _keep_freed_memory() -> None:
     """glibc would hand each step's tensors back to the kernel; faulting them in again can take longer than the step."""
     for option, value in ((_M_TRIM_THRESHOLD, (1 << 31) - 1), (_M_MMAP_MAX, 0)):
@@ -116,14 +143,19 @@ def _keep_freed_memory() -> None:
 
 
 def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
-    trained = [weight for weight in network.parameters() if weight.requires_grad]
+    sorted_weights: dict[tuple[bool, float], list[Tensor]] = defaultdict(list)
+    for name, weight in network.named_parameters():
+        if weight.requires_grad:
+            sorted_weights[weight.ndim <= 1, schedule.paces.get(name.partition(".")[0], 1.0)].append(weight)
     groups = [
-        {"params": [weight for weight in trained if weight.ndim > 1], "weight_decay": schedule.weight_decay},
-        {"params": [weight for weight in trained if weight.ndim <= 1], "weight_decay": 0.0},
+        {"params": weights, "weight_decay": 0.0 if flat else schedule.weight_decay, "pace": pace}
+        for (flat, pace), weights in sorted(sorted_weights.items())
     ]
     if schedule.optimiser == "muon":
         return Muon(groups)
-    return torch.optim.SGD(groups) if schedule.optimiser == "sgd" else torch.optim.AdamW(groups, fused=True)
+    if schedule.optimiser == "sgd":
+        return torch.optim.SGD(groups)
+    return torch.optim.AdamW(groups, betas=(schedule.momentum, 0.999), fused=True)
 
 
 @contextmanager
@@ -148,11 +180,15 @@ def _return_to_bfloat16(layer: nn.Module, inputs: tuple[Tensor, ...], output: Te
     return output.bfloat16()
 
 
-def _replicate(network: nn.Module, device: torch.device) -> tuple[nn.Module, int]:
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        return network, 0
-    if not distributed.is_initialized():
+def _joined_by_others(device: torch.device) -> bool:
+    if int(os.environ.get("WORLD_SIZE", "1")) > 1 and not distributed.is_initialized():
         distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    return distributed.is_initialized()
+
+
+def _replicate(network: nn.Module, device: torch.device) -> tuple[nn.Module, int]:
+    if not _joined_by_others(device):
+        return network, 0
     return nn.parallel.DistributedDataParallel(network, find_unused_parameters=True), distributed.get_rank()
 
 

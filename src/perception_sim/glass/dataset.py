@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import cv2
@@ -12,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception_core.liquid.geometry import fit_bend
-from perception_core.liquid.samples import SAMPLE_SIZE, Labels, Sample, write_samples
+from perception_core.liquid.samples import SAMPLE_SIZE, STORED_SHARE, Labels, Sample, write_samples
 from perception_sim.appearance import Appearance, Image
 from perception_sim.glass import finish
-from perception_sim.glass.room import random_room
+from perception_sim.glass.room import random_room, with_furniture
 from perception_sim.glass.surfaces import Water, random_water, surfaces
 from perception_sim.glass.tracing import GlassScene, Layout, Trace
-from perception_sim.glass.vessel import Vessel, log_uniform, random_vessel
+from perception_sim.glass.vessel import Vessel, drinking_glass, log_uniform, random_vessel
 from perception_sim.glass.view import View, body_mask, cup_box, front_rows, liquid_mask, outline
 from perception_sim.shards import write_shards
 
@@ -26,8 +27,8 @@ TRAINING, BENCHMARK, CAMERA = range(3)
 """The first word of a scene's seed, so that these three never share a scene."""
 SCENES_PER_SHARD = 10
 
-_CLOSE_UPS, _FAR_VIEWS = 7, 3
-_STORED_SHARE = (0.66, 0.74)
+_CLOSE_UPS, _FAR_VIEWS = 10, 4
+_SCENES_PER_FAR_VIEW = 2
 _WIDEST_FOCAL = 240.0
 
 
@@ -40,12 +41,13 @@ class Scene:
     """With a focal length of 1000 pixels and no window yet."""
     glass: GlassScene
 
-    def trace(self, view: View, rng: np.random.Generator) -> Trace:
-        return self.glass.trace(view, view.around(outline(self.vessel), 3), int(rng.integers(1 << 31)))
+    def trace(self, view: View, rng: np.random.Generator, scattered_rays: int = 2) -> Trace:
+        window = view.around(outline(self.vessel), 3)
+        return self.glass.trace(view, window, int(rng.integers(1 << 31)), scattered_rays=scattered_rays)
 
 
-def random_scene(rng: np.random.Generator) -> Scene:
-    vessel, water = random_vessel(rng), random_water(rng)
+def random_scene(rng: np.random.Generator, vessel: Vessel | None = None) -> Scene:
+    vessel, water = vessel or random_vessel(rng), random_water(rng)
     widest = float(vessel.radii.max())
     wall = widest + log_uniform(rng, 0.04, 1.5)
     edge = wall + 0.1 if rng.random() < 0.2 else widest + log_uniform(rng, 0.015, 0.5)
@@ -74,6 +76,8 @@ def picture(scene: Scene, trace: Trace, rng: np.random.Generator, appearance: Ap
     """One room and one finish for a traced view. Some hide the cup, or make it opaque."""
     view, vessel, water = trace.view, scene.vessel, scene.water
     room = random_room(rng, appearance, view, scene.layout, vessel, coloured=rng.random() < 0.12)
+    if close_up and rng.random() < 0.35:
+        room = with_furniture(room, rng, appearance)
     image = np.sqrt(room.paint(trace) * np.float32(rng.uniform(0.7, 1.3)))
     cup, liquid = _soft(body_mask(view, vessel, 0, vessel.rim)), _soft(liquid_mask(view, vessel, water.fill))
     box, rows = cup_box(view, vessel), front_rows(view, vessel, np.append(np.linspace(0, 1, 21), water.fill))
@@ -100,7 +104,7 @@ def cupless(rng: np.random.Generator, appearance: Appearance, size: tuple[int, i
     nothing = np.zeros(size[::-1], np.float32)
     if rng.random() < 0.3:
         finish.add_clutter(image, rng, appearance, nothing)
-    box = np.outer([-0.5, 0.5], _STORED_SHARE) * size + np.divide(size, 2)
+    box = np.outer([-0.5, 0.5], STORED_SHARE) * size + np.divide(size, 2)
     return Sample(to_bytes(image), to_bytes(nothing), to_bytes(nothing), Labels(close_up, 0, 0, *box.ravel()))
 
 
@@ -108,15 +112,17 @@ def to_bytes(image: Image) -> NDArray[np.uint8]:
     return np.asarray(cv2.convertScaleAbs(np.maximum(image, 0), alpha=255), np.uint8)
 
 
-def scene_samples(rng: np.random.Generator, appearance: Appearance) -> Iterator[Sample]:
-    scene = random_scene(rng)
-    trace = scene.trace(_close_view(scene, rng), rng)
+def scene_samples(rng: np.random.Generator, appearance: Appearance, from_afar: bool = True) -> Iterator[Sample]:
+    # Most pours go into a plain tumbler, so that is where precision pays.
+    scene = random_scene(rng, drinking_glass(rng) if rng.random() < 0.2 else None)
+    trace = scene.trace(_close_view(scene, rng), rng, scattered_rays=1)
     for _ in range(_CLOSE_UPS):
         yield _stretched(picture(scene, trace, rng, appearance, close_up=True))
-    trace = scene.trace(framed(scene, rng, SAMPLE_SIZE, log_uniform(rng, 40, 200)), rng)
-    for _ in range(_FAR_VIEWS):
-        yield picture(scene, trace, rng, appearance, close_up=False)
-    yield cupless(rng, appearance, SAMPLE_SIZE, close_up=rng.random() < 0.5)
+    if from_afar:
+        trace = scene.trace(framed(scene, rng, SAMPLE_SIZE, log_uniform(rng, 40, 200)), rng, scattered_rays=1)
+        for _ in range(_FAR_VIEWS):
+            yield picture(scene, trace, rng, appearance, close_up=False)
+        yield cupless(rng, appearance, SAMPLE_SIZE, close_up=rng.random() < 0.5)
 
 
 def render_dataset(
@@ -134,26 +140,23 @@ def _write_shard(folder_of_appearance: Path | None, seed: int, number: int, fold
     cv2.setNumThreads(1)
     appearance = Appearance(folder_of_appearance)
     rng = np.random.default_rng([TRAINING, seed, number])
-    write_samples((sample for _ in range(SCENES_PER_SHARD) for sample in scene_samples(rng, appearance)), folder)
+    scenes = (scene_samples(rng, appearance, scene % _SCENES_PER_FAR_VIEW == 0) for scene in range(SCENES_PER_SHARD))
+    write_samples(chain.from_iterable(scenes), folder)
 
 
 def _close_view(scene: Scene, rng: np.random.Generator) -> View:
     box = cup_box(scene.view, scene.vessel)
-    pixels = math.prod(SAMPLE_SIZE) * math.prod(_STORED_SHARE) * rng.uniform(0.5, 1.0)
+    pixels = math.prod(SAMPLE_SIZE) * math.prod(STORED_SHARE) * rng.uniform(0.5, 1.3)
     view = scene.view.zoomed(math.sqrt(pixels / (box.width * box.height)))
     box = cup_box(view, scene.vessel)
-    width, height = box.width / _STORED_SHARE[0], box.height / _STORED_SHARE[1]
+    width, height = box.width / STORED_SHARE[0], box.height / STORED_SHARE[1]
     return view.window((box.x0 + box.x1 - width) / 2, (box.y0 + box.y1 - height) / 2, width, height)
 
 
 def _stretched(sample: Sample) -> Sample:
-    across, down = np.divide(SAMPLE_SIZE, sample.rgb.shape[1::-1])
-    old = sample.labels._asdict()
-    scaled = {name: old[name] * across for name in ("x0", "x1")}
-    scaled |= {name: old[name] * down for name in ("y0", "y1", "rim_row", "surface_row", "bottom_row")}
     images = (sample.rgb, sample.liquid_mask, sample.cup_mask)
     rgb, liquid, cup = (np.asarray(cv2.resize(image, SAMPLE_SIZE), np.uint8) for image in images)
-    return Sample(rgb, liquid, cup, sample.labels._replace(**scaled))
+    return Sample(rgb, liquid, cup, sample.labels.placed(np.divide(SAMPLE_SIZE, sample.rgb.shape[1::-1])))
 
 
 def _soft(mask: NDArray[np.uint8]) -> Image:

@@ -1,6 +1,6 @@
 """What the table, the wall and the dome look like, and the picture that they make of a trace."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numba
@@ -86,6 +86,17 @@ def random_room(
         water_tint = hue[0, 0].astype(float) * rng.uniform(0.4, 1)
     textures = (table.astype(np.float32), wall.astype(np.float32), (dome - lamps).astype(np.float32))
     return Room(textures, lamps, placements, shadows, glass_tint, water_tint, rng.uniform(1.8, 3.2))
+
+
+def with_furniture(room: Room, rng: np.random.Generator, appearance: Appearance) -> Room:
+    """Cupboards and worktops: the wall changes along a level line, as the picture does at a water's surface."""
+    table, wall, dome = room.textures
+    wall = wall.copy()
+    for row in np.sort(rng.integers(_TEXELS // 4, 3 * _TEXELS // 4, rng.integers(1, 3))):
+        wall[row:] = _table(rng, appearance)[row:] ** 2
+        if rng.random() < 0.6:
+            wall[row : row + int(log_uniform(rng, 1, 16))] = rng.random() ** 4
+    return replace(room, textures=(table, wall, dome))
 
 
 def _placement(density: float, turn: float, point: tuple[float, float], texel: Array) -> Array:

@@ -8,13 +8,16 @@ from perception_sim.glass.vessel import Vessel
 from perception_sim.glass.view import View, cup_box, front_rows
 
 
+@pytest.mark.parametrize("foot", [0.035, 0.025])
 @pytest.mark.parametrize("turn", [0, -0.2])
-def test_the_focal_length_gives_the_bend_whether_the_camera_is_tilted_or_not(turn):
-    glass = Vessel("beaker", np.linspace(0, 0.12, 9), np.full(9, 0.035), 0.001, 0.005, 1e-4, 1e-4, 0, np.ones(96))
+def test_the_focal_length_gives_the_bend_whether_the_camera_is_tilted_or_the_glass_tapered(turn, foot):
+    radii = np.linspace(foot, 0.035, 9)
+    glass = Vessel("beaker", np.linspace(0, 0.12, 9), radii, 0.001, 0.005, 1e-4, 1e-4, 0, np.ones(96))
     view = View.towards(np.array([0, 0, 0.06]), 0.3, 0.4, (turn, 0, 0), 600.0, (640, 480))
     rows = front_rows(view, glass, np.linspace(0, 1, 21))
-    bend = bend_from_focal(cup_box(view, glass), rows[-1], rows[0], 600.0, 240)
-    assert bend == pytest.approx(fit_bend(rows), abs=0.004)
+    bottom, rim = np.ptp(view.project(glass.rings(radii[[0, -1]], [0, 0.12]))[..., 0], axis=1)
+    bend = bend_from_focal(cup_box(view, glass), rows[-1], rows[0], bottom / rim, 600.0, 240)
+    assert bend == pytest.approx(fit_bend(rows), abs=0.002)
 
 
 def test_the_bend_undoes_the_perspective_of_a_camera_looking_down():

@@ -18,9 +18,10 @@ def shard(tmp_path):
 
 def test_samples_come_back_as_written(shard):
     assert {"rgb_1.jpg", "liquid_mask_1.jpg", "cup_mask_1.jpg"} < {path.name for path in shard.iterdir()}
-    pixels, labels = read_samples(shard.parent)
-    np.testing.assert_allclose(pixels[:, 100, 100], [(200, 100, 30, 0, 255)] * 2, atol=3)
-    np.testing.assert_allclose(labels, [LABELS] * 2, rtol=1e-6)
+    _, last = (stored.load() for stored in read_samples(shard.parent))
+    pixel = np.dstack([last.rgb, last.liquid_mask, last.cup_mask])[100, 100]
+    np.testing.assert_allclose(pixel, (200, 100, 30, 0, 255), atol=3)
+    assert last.labels == LABELS
 
 
 def test_an_unfinished_shard_is_not_read(shard):
@@ -33,7 +34,7 @@ def test_an_unfinished_shard_is_not_read(shard):
 def test_a_damaged_picture_is_named(shard, content):
     (shard / "cup_mask_1.jpg").write_bytes(content)
     with pytest.raises(InputError, match=r"cup_mask_1\.jpg"):
-        read_samples(shard)
+        read_samples(shard)[1].load()
 
 
 def test_a_damaged_label_is_named(shard):

@@ -1,12 +1,10 @@
 """From a 720p frame to a state, against the paper's network, and through the live node."""
 
 import logging
-import tempfile
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from importlib.util import find_spec
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -14,7 +12,6 @@ import numpy as np
 from perception.benchmarks.live import measure_node
 from perception.benchmarks.options import median_milliseconds
 from perception_core.cloth.classifier import ClothClassifier
-from perception_core.inference import Model
 from perception_sim.cloth.camera import ClothCamera
 
 THREADS = 2
@@ -39,16 +36,14 @@ def _against_paper(ours: Callable[[], object], frame: np.ndarray) -> dict[str, f
     import timm
     import torch
 
-    from perception_core.training.export import export_model
+    from perception_core.training.export import as_onnx
 
     def peer_input() -> np.ndarray:
         return cv2.resize(frame, (_PEER_SIDE, _PEER_SIDE)).transpose(2, 0, 1)[None].astype(np.float32, order="C") / 255
 
     torch.set_num_threads(THREADS)
     peer = timm.create_model("efficientnet_b0", num_classes=10).eval()
-    with tempfile.TemporaryDirectory() as folder:
-        export_model(peer, torch.from_numpy(peer_input()), ["logits"], Path(folder), {"skill": "peer"})
-        exported = Model("peer", Path(folder), THREADS)
+    exported = as_onnx(peer, torch.from_numpy(peer_input()), THREADS)
     with torch.inference_mode():
         times = median_milliseconds(
             {
