@@ -27,6 +27,9 @@ gripper:
 wrench:
   topic: /franka_robot_state_broadcaster/external_wrench_in_base_frame
   exerted_by: robot
+payload:
+  service: /service_server/set_load
+  controllers: [fr3_arm_controller]
 faults:
   kind: franka
   topic: /franka_robot_state_broadcaster/robot_state

@@ -6,6 +6,7 @@ from enum import Enum, auto
 import numpy as np
 from scipy.interpolate import PPoly
 
+from perception_core.arm.payload import Payload
 from perception_core.arm.profile import Arm
 from perception_core.arm.trajectory import Joints, hermite_spline
 from perception_core.errors import InputError
@@ -36,6 +37,8 @@ class SimulatedArm:
         self.stop_pressed = False
         self.contact_force = np.zeros(3)
         """What the surroundings put on the flange."""
+        self.payload: Payload | None = None
+        """What it has been told that it carries."""
         self.time = 0.0
         self.true_positions = start.copy()
         self._velocities = self._accelerations = np.zeros_like(start)

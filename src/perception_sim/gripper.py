@@ -6,9 +6,9 @@ from perception_core.arm.driver_profile import GripperProfile
 
 
 class SimulatedGripper:
-    def __init__(self, profile: GripperProfile, object_width: float = 0.0) -> None:
+    def __init__(self, profile: GripperProfile, object_width: float = 0.0, holding: bool = False) -> None:
         self.profile, self.object_width = profile, object_width
-        self.width = self._goal = profile.widths[-1]
+        self.width = self._goal = object_width if holding else profile.widths[-1]
         self._window: tuple[float, float] | None = None
         self.moving, self.succeeded = False, True
 

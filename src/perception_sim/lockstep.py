@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from perception_core.arm.driver import Latch, external_wrench
 from perception_core.arm.gripper import WIDTH_TOLERANCE, Grip
+from perception_core.arm.payload import Payload
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.geometry import Floats
 from perception_core.liquid.pouring.watch import LevelSample
@@ -20,9 +21,9 @@ CAMERA_LATENCY = 0.06
 class ArmWorld:
     """A simulated arm as a Driver, and as a World that holds nothing else."""
 
-    def __init__(self, arm: SimulatedArm, object_width: float = 0.0) -> None:
+    def __init__(self, arm: SimulatedArm, object_width: float = 0.0, holding: bool = False) -> None:
         self.arm, self._profile, self._latch = arm, arm.arm.profile, Latch()
-        self._gripper = self._profile.gripper and SimulatedGripper(self._profile.gripper, object_width)
+        self._gripper = self._profile.gripper and SimulatedGripper(self._profile.gripper, object_width, holding)
 
     @property
     def time(self) -> float:
@@ -64,6 +65,9 @@ class ArmWorld:
         else:
             self._gripper.move(grip.width or 0.0)
 
+    def set_payload(self, payload: Payload) -> None:
+        self.arm.payload = payload
+
     def halt(self) -> None:
         self.arm.hold()
         if self._gripper:
@@ -81,7 +85,7 @@ class PourWorld(ArmWorld):
     """`look` takes a frame of the scene and measures it. Each measurement arrives a camera's latency later."""
 
     def __init__(self, scene: PourScene, look: Callable[[PourScene], LevelSample | None]) -> None:
-        super().__init__(scene.arm)
+        super().__init__(scene.arm, scene.grip_width, holding=True)
         self.scene, self._look = scene, look
         self._on_the_way: deque[tuple[float, LevelSample | None]] = deque()
         self._newest: LevelSample | None = None

@@ -32,7 +32,11 @@ class Water:
         self.in_source, self.in_cup, self.spilled = in_source, in_cup, 0.0
         self.arriving = 0.0
         """The flow that lands in the cup now."""
-        self._time = 0.0
+        self.readiness = 1.0
+        """How fast this lip pours, against a sharp-crested weir."""
+        self.cling = 0.0
+        """Surface tension: the head that it takes to start a stream, which breaks off again at a third of it."""
+        self._time, self._running = 0.0, False
         self._falling: list[tuple[float, float, bool]] = []
 
     @property
@@ -43,7 +47,8 @@ class Water:
         """`surface_depth` is how far below its rim the cup's water stands; beyond `capacity` it overflows."""
         self._time += seconds
         flow, head = outflow(self._source, lean(base_T_lip), self.in_source)
-        if (volume := min(flow * seconds, self.in_source)) > 0:
+        self._running = head > (self.cling / 3 if self._running else self.cling)
+        if (volume := min(self._running * self.readiness * flow * seconds, self.in_source)) > 0:
             self.in_source -= volume
             self._release(volume, head, base_T_lip, surface_depth)
         landed = 0.0

@@ -9,22 +9,27 @@ import pytest
 from action_msgs.msg import GoalStatus
 from perception_interfaces.action import Pour
 from perception_interfaces.msg import LiquidLevel, ResultCode
+from rcl_interfaces.msg import Log
 from sensor_msgs.msg import Image, JointState
-from visualization_msgs.msg import MarkerArray
+from visualization_msgs.msg import Marker, MarkerArray
 
 from perception.graphs.nodes import graph_nodes
 from perception.ros.convert import to_seconds
+from perception_core.geometry import lean
+from perception_core.liquid.pouring.setup import PourSetup
 from perception_core.outcome import Code
+from perception_sim.glass.stage import Stage
 
 
 class Rig:
     def __init__(self, start, probe, namespace, log, **arguments):
         self.probe, self.namespace, self.log = probe, namespace, log
         self.joints = probe.collect(JointState, f"{namespace}/sim/franka/joint_states")
+        self.log_lines = probe.collect(Log, "/rosout", lambda entry: entry.msg)
         self.graph = start(graph_nodes("pour", {"namespace": namespace, "truth_log": str(log), **arguments}))
         probe.wait_for(lambda: self.joints, "the simulator", 300)
 
-    def send(self, target, **options):
+    def send(self, target=0.0, **options):
         return self.probe.send_goal(Pour, f"{self.namespace}/pour", Pour.Goal(target_fill=target, **options))
 
     def finish(self, goal):
@@ -40,8 +45,12 @@ class Rig:
         return json.loads(self.log.read_text().split("\n")[-2]) if self.log.stat().st_size else {"fill": 0}
 
     def assert_comes_upright(self):
+        setup = PourSetup.load("fr3", "sim", "sim")
+
         def upright():
-            return np.abs(np.subtract(self.joints[-1].position, self.joints[0].position)).max() < 1e-3
+            positions = dict(zip(self.joints[-1].name, self.joints[-1].position, strict=True))
+            flange = setup.arm.chain.tip([positions[name] for name in setup.arm.chain.names])
+            return lean(flange @ setup.source.lip.matrix()) < 1e-3
 
         self.probe.wait_for(upright, "the source to come upright")
         assert self.truth()["spilled"] == 0
@@ -62,17 +71,23 @@ def test_bad_goals_then_a_plan_then_two_pours(rig, probe, namespace):
         ended = rig.finish(rig.send(target))
         assert (ended.status, ended.result.code) == (GoalStatus.STATUS_ABORTED, "INVALID_GOAL")
         assert "target_fill" in ended.result.message
+    assert "not both" in rig.finish(rig.send(0.5, target_ml=100.0)).result.message
+    assert "cup_diameters" in rig.finish(rig.send(target_ml=100.0)).result.message
     planned = rig.finish(rig.send(0.5, plan_only=True)).result
     assert planned.code == "SUCCESS"
     assert np.ptp([point.positions for point in planned.plan.points], axis=0).max() > 1
     assert np.ptp([state.position for state in rig.joints], axis=0).max() < 1e-3
 
-    for target in (0.3, 0.6):
-        goal = rig.send(target)
+    glass = Stage(0, (640, 480)).glass
+    diameters = (2 * glass.inner_radius(np.linspace(glass.bottom + 0.004, glass.rim, 3))).tolist()
+    shape = {"cup_height": glass.inner_height, "cup_diameters": diameters}
+    millilitres = 1e6 * glass.volumes(np.linspace(0, 0.45, 100))[-1]
+    for target, wanted in ((0.3, {"target": 0.3}), (0.45, {"target_ml": millilitres, **shape})):
+        goal = rig.send(**wanted)
         assert rig.finish(rig.send(0.2)).result.code == "BUSY"
         ended = rig.finish(goal)
         assert (ended.status, ended.result.code) == (GoalStatus.STATUS_SUCCEEDED, "SUCCESS"), ended.result.message
-        assert rig.truth()["fill"] == pytest.approx(target, abs=0.03)
+        assert rig.truth()["fill"] == pytest.approx(target, abs=0.015)
         assert ended.result.final_fill == pytest.approx(target, abs=0.03)
         assert {"pouring", "returning", "settling"} <= {feedback.phase for feedback in goal.feedback}
         rig.assert_comes_upright()
@@ -80,12 +95,16 @@ def test_bad_goals_then_a_plan_then_two_pours(rig, probe, namespace):
     levels = probe.collect(LiquidLevel, f"{namespace}/liquid/level")
     masks = probe.collect(Image, f"{namespace}/liquid/mask")
     markers = probe.collect(MarkerArray, f"{namespace}/pour/markers")
-    probe.wait_for(lambda: masks and markers and len(levels) > 5, "a mask and markers")
+    cups = probe.collect(Marker, f"{namespace}/pour/cup")
+    probe.wait_for(lambda: masks and markers and cups and len(levels) > 5, "a mask and markers")
     x0, y0, x1, y1 = levels[-1].cup_box
     rows, columns = np.nonzero(np.reshape(masks[-1].data, (masks[-1].height, masks[-1].width)))
     assert x0 < columns.mean() < x1
     assert y0 < levels[-1].surface_row < rows.mean() < y1
     assert {marker.ns for marker in markers[-1].markers} >= {"workspace", "targets", "held", "arm"}
+    position = cups[-1].pose.position
+    np.testing.assert_allclose((position.x, position.y, position.z), (0.6, -0.15, 0.14 - glass.rim / 2), atol=0.01)
+    assert any("load is set to 0.58 kg" in line for line in rig.log_lines)
 
 
 def test_cancel_tilts_the_source_back(rig):

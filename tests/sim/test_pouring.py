@@ -1,58 +1,20 @@
-"""The pouring skill in lock-step. A noisy gauge stands in for the network, so that these test the control alone."""
+"""Pouring, once the lip is over the cup."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from perception_core.arm.lockstep import run_lockstep
 from perception_core.arm.supervisor import Supervisor
 from perception_core.camera.region import Box
-from perception_core.geometry import lean, transform
-from perception_core.liquid.pouring.skill import Pour, PourSetup
+from perception_core.geometry import transform
 from perception_core.liquid.pouring.source import load_source
-from perception_core.liquid.pouring.watch import LevelSample
+from perception_core.liquid.pouring.steady import SteadyPour
 from perception_core.outcome import Code, SkillError
-from perception_sim.lockstep import PourWorld
-from perception_sim.pouring import PourScene
+from perception_sim.arm import Mode
 from perception_sim.water import Water, outflow
-
-
-@dataclass
-class Cylinder:
-    rim_radius: float = 0.033
-    inner_height: float = 0.1
-
-    def volume_at(self, fill):
-        return np.pi * self.rim_radius**2 * self.inner_height * fill
-
-    def fill_at(self, volume):
-        return volume / self.volume_at(1)
-
-
-class Trial:
-    def __init__(self, target=0.5, robot="fr3", start=0.0, cup=None, fault=None, seed=0, plan_only=False):
-        """`fault` changes each sample from the moment the cup is a fifth full."""
-        self.setup = PourSetup.load(robot, "sim", "sim")
-        self.scene = PourScene(self.setup, cup or Cylinder(), seed, start)
-        self.rng, self.fault = np.random.default_rng(seed), fault
-        self.world = PourWorld(self.scene, self.gauge)
-        self.supervisor = Supervisor(Pour(self.setup, target), self.setup.gate(), self.world, plan_only)
-
-    def gauge(self, scene):
-        fill = max(0.0, scene.fill + self.rng.normal(0, 0.004))
-        sample = LevelSample(scene.arm.time, fill, 0.9, Box(100, 100, 200, 300))
-        return self.fault(sample) if self.fault and scene.fill >= 0.2 else sample
-
-    def run(self, cancelled=lambda: False):
-        return run_lockstep(self.supervisor, self.world, cancelled)
-
-    def assert_upright_and_dry(self):
-        base_T_lip = self.setup.arm.chain.tip(self.scene.arm.true_positions) @ self.setup.source.lip.matrix()
-        assert lean(base_T_lip) < 1e-3
-        assert not self.scene.arm.running()
-        assert self.scene.water.spilled == 0
+from pour_trials import Cylinder, Trial
 
 
 @pytest.mark.parametrize("robot", ["fr3", "panda", "gen3"])
@@ -60,7 +22,64 @@ class Trial:
 def test_pours_to_the_target(robot, start, target):
     trial = Trial(target, robot, start)
     assert (outcome := trial.run()).code == Code.SUCCESS, outcome.message
-    assert trial.scene.fill == pytest.approx(target, abs=0.015)
+    assert trial.scene.fill == pytest.approx(target, abs=0.005)
+    trial.assert_upright_and_dry()
+    assert trial.worst_drain < 1
+
+
+@pytest.mark.parametrize("start", [0, 0.8])
+@pytest.mark.parametrize("cup", [Cylinder(0.025, 0.06), Cylinder(0.04, 0.13)])
+def test_an_arm_stopped_dead_at_any_moment_would_not_overflow_the_cup(cup, start):
+    trial = Trial(0.9, start=start, cup=cup)
+    assert (outcome := trial.run()).code == Code.SUCCESS, outcome.message
+    assert trial.worst_drain < 1
+
+
+def test_an_emergency_stop_drains_what_was_foreseen():
+    trial = Trial(0.9)
+    while trial.scene.fill < 0.8:
+        assert trial.supervisor.tick(trial.world.time, trial.world.percept(), False) is None
+        trial.world.advance(0.02)
+    most = trial.scene.water.in_cup + trial.scene.would_drain
+    trial.scene.arm.mode = Mode.EMERGENCY_STOP
+    assert trial.run().code == Code.ARM_STOPPED
+    trial.scene.advance(20)
+    assert 0.85 < trial.scene.fill <= trial.scene.cup.fill_at(most) < 1
+    assert trial.scene.water.spilled == 0
+
+
+def test_a_stream_that_makes_the_level_read_high_is_made_up_for():
+    trial = Trial(fault=lambda sample: replace(sample, fill=sample.fill + 0.02 * (trial.scene.water.arriving > 0)))
+    assert trial.run().code == Code.SUCCESS
+    assert trial.scene.fill == pytest.approx(0.5, abs=0.005)
+
+
+def test_a_source_that_is_narrower_than_its_file_says_still_hits_the_target():
+    trial = Trial(told=lambda setup: replace(setup, source=setup.source.model_copy(update={"radius": 0.048})))
+    assert trial.run().code == Code.SUCCESS
+    assert trial.scene.fill == pytest.approx(0.5, abs=0.005)
+
+
+def test_the_papers_controller_overshoots_by_what_is_on_its_way():
+    trial = Trial()
+    trial.supervisor = Supervisor(SteadyPour(trial.setup, 0.5, 0.036), trial.setup.gate(), trial.world)
+    trial.run()
+    assert 0.51 < trial.scene.fill < 0.55
+    trial.assert_upright_and_dry()
+
+
+def test_a_pour_that_takes_too_long_tilts_back():
+    trial = Trial(0.9, told=lambda setup: replace(setup, time_limit=8))
+    assert trial.run().code == Code.TIMEOUT
+    assert 0 < trial.scene.fill < 0.8
+    trial.assert_upright_and_dry()
+
+
+def test_a_source_that_slips_in_the_hand_tilts_back():
+    trial = Trial(0.8)
+    trial.world.grip_width = lambda: 0.03 if trial.scene.fill < 0.2 else 0.02
+    assert trial.run().code == Code.GRIP_FAILED
+    assert trial.scene.fill < 0.28
     trial.assert_upright_and_dry()
 
 
@@ -68,7 +87,7 @@ def test_pours_to_the_target(robot, start, target):
 def test_the_cups_size_need_not_be_known(cup):
     trial = Trial(0.6, cup=cup)
     assert (outcome := trial.run()).code == Code.SUCCESS, outcome.message
-    assert trial.scene.fill == pytest.approx(0.6, abs=0.02)
+    assert trial.scene.fill == pytest.approx(0.6, abs=0.008)
 
 
 def test_some_wild_readings_do_not_end_the_pour_early():
@@ -140,16 +159,6 @@ def test_the_arm_stays_still_when_there_is_nothing_to_pour(options, code):
     assert (trial.supervisor.plan is not None) == options.get("plan_only", False)
 
 
-@pytest.mark.parametrize(("joint", "words"), [(0, "move it by x"), (6, "leans by")])
-def test_a_source_that_is_not_upright_over_the_cup_is_refused(joint, words):
-    trial = Trial()
-    trial.scene.arm.true_positions[joint] += 0.1
-    trial.world.send = pytest.fail
-    outcome = trial.run()
-    assert outcome.code == Code.BAD_START_POSE
-    assert words in outcome.message
-
-
 @pytest.mark.parametrize("target", [-0.1, 0, 0.95, 1.5, 50, np.nan, np.inf])
 def test_impossible_targets_are_refused(target):
     with pytest.raises(SkillError, match="target_fill") as refusal:
@@ -205,7 +214,7 @@ def test_a_top_up_on_a_stuck_reading_is_bounded():
     returned = []
 
     def stick(sample):
-        returned.append(trial.supervisor.feedback.phase == "returning")
+        returned.append(trial.supervisor.feedback.phase == "settling")
         return replace(sample, fill=0.46) if any(returned) else sample
 
     trial = Trial(fault=stick)

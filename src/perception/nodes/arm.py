@@ -13,6 +13,7 @@ from pydantic import Field
 from perception.ros.arm.node import ArmNode, ArmSettings
 from perception.ros.arm.obstacles import LiveObstacles
 from perception.ros.arm.skill_server import SkillAction, SkillServer
+from perception.ros.convert import pose_matrix
 from perception.ros.node import OK, WARN, Health, run_node
 from perception_core.arm import motions
 from perception_core.arm.collision.model import CollisionModel
@@ -21,7 +22,6 @@ from perception_core.arm.gripper import Grip
 from perception_core.arm.skill import Skill
 from perception_core.arm.supervisor import Outcome
 from perception_core.arm.trajectory import Trajectory
-from perception_core.config import Pose, validated
 from perception_core.errors import InputError
 from perception_core.geometry import Floats
 from perception_core.outcome import Code, SkillError
@@ -77,7 +77,10 @@ class ArmServer(ArmNode[Settings]):
             planner, end = motions.to_joints, model.arm.chain.checked(goal.joints or model.arm.profile.home)
         else:
             planner = motions.straight_to if goal.straight else motions.to_pose
-            end = model.cell.target(goal.target) if goal.target else _matrix(goal.pose[0])
+            if goal.target:
+                end = model.cell.target(goal.target)
+            else:
+                end = pose_matrix(goal.pose[0].position, goal.pose[0].orientation)
 
         def plan(start: Floats) -> Trajectory:
             cloud = obstacles.points() if obstacles else np.empty((0, 3))
@@ -98,12 +101,6 @@ class ArmServer(ArmNode[Settings]):
             held = [Shape(position=cell.tool.position, sphere=radius)] if radius else []
             self.model = CollisionModel(self.model.arm, cell, held)
         return {}
-
-
-def _matrix(pose: Any) -> Floats:
-    position, turn = pose.position, pose.orientation
-    values = {"position": (position.x, position.y, position.z), "orientation": (turn.x, turn.y, turn.z, turn.w)}
-    return validated(Pose, values, "pose").matrix()
 
 
 def main() -> int:

@@ -59,9 +59,9 @@ class Simulator(ManagedNode[Settings]):
             if settings.scene == "cloth":
                 self._scene = ClothView(settings.seed)
             else:
-                self._arm = self._make_arm()
+                self._arm, held_width = self._make_arm()
                 self._arm.time = self._time / NANOSECONDS
-                self._robot = SimulatedRobot(self, self._arm, settings.object_width)
+                self._robot = SimulatedRobot(self, self._arm, settings.object_width or held_width, held_width > 0)
                 opened.callback(self._robot.close)
             if self._scene is not None:
                 opened.callback(self._scene.close)
@@ -72,16 +72,18 @@ class Simulator(ManagedNode[Settings]):
             self._truth = opened.enter_context(log.open("a", buffering=1)) if settings.truth_log else None
             self._opened = opened.pop_all()
 
-    def _make_arm(self) -> SimulatedArm:
+    def _make_arm(self) -> tuple[SimulatedArm, float]:
+        """And the width of the source that its fingers hold, or 0."""
         settings, rng = self.settings, np.random.default_rng(self.settings.seed)
         if settings.scene == "arm":
             arm = load_arm(settings.sim_robot)
-            return SimulatedArm(arm, np.array(arm.profile.home), rng)
+            return SimulatedArm(arm, np.array(arm.profile.home), rng), 0.0
         setup = PourSetup.load(settings.sim_robot, settings.cell, settings.source)
         if not settings.camera:
-            return placed_arm(setup, rng)
+            return placed_arm(setup, rng), setup.source.grip_width or 0.0
         self._scene = view = PourView(setup, settings.seed, settings.start_fill)
-        return view.scene.arm
+        self._camera.mount(setup.arm.profile.base_link, view.base_T_camera, view.depth)
+        return view.scene.arm, view.scene.grip_width
 
     def start(self) -> None:
         self._ticked = time.monotonic()

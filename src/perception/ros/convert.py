@@ -3,7 +3,7 @@
 import array
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
@@ -13,6 +13,7 @@ from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from perception_core.camera.region import Box
+from perception_core.config import Pose, validated
 
 if TYPE_CHECKING:  # It brings SciPy, which camera nodes do not need.
     from perception_core.arm.trajectory import Trajectory
@@ -60,6 +61,12 @@ def trajectory_message(trajectory: "Trajectory", names: Sequence[str]) -> JointT
         for seconds, q, dq, ddq in zip(*(column[1:].tolist() for column in columns), strict=True)
     ]
     return JointTrajectory(joint_names=list(names), points=points)
+
+
+def pose_matrix(position: Any, turn: Any) -> NDArray[np.float64]:
+    """From the two parts of a Pose or a Transform. Raises InputError."""
+    values = {"position": (position.x, position.y, position.z), "orientation": (turn.x, turn.y, turn.z, turn.w)}
+    return validated(Pose, values, "pose").matrix()
 
 
 def or_nan(value: float | None) -> float:

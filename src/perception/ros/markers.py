@@ -20,6 +20,7 @@ _COLOURS = {
     "arm": (1, 0.6, 0, 1),
     "tool": (0.3, 0.3, 0.3, 1),
     "held": (0.2, 0.5, 1, 0.7),
+    "cup": (0.6, 0.9, 1, 0.5),
 }
 
 
@@ -42,6 +43,12 @@ def cell_markers(model: CollisionModel, positions: Floats) -> MarkerArray:
     for number, marker in enumerate(markers):
         marker.id, marker.header.frame_id = number, model.arm.profile.base_link
     return MarkerArray(markers=markers)
+
+
+def cup_marker(cup: Shape | None, frame: str) -> Marker:
+    marker = _shape("cup", cup, np.eye(4)) if cup else Marker(ns="cup", action=Marker.DELETE)
+    marker.header.frame_id = frame
+    return marker
 
 
 def _shape(group: str, shape: Shape, base_T_parent: Floats) -> Marker:

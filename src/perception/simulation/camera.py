@@ -1,21 +1,28 @@
 """A camera driver's topics, fed with rendered frames."""
 
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from geometry_msgs.msg import TransformStamped
 from numpy.typing import NDArray
+from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 
 from perception.graphs.arguments import SIM
+from perception.ros.arm.names import driver_name
 from perception.ros.convert import NANOSECONDS, image_message, time_message
+from perception.ros.fixed_frames import STATIC_QOS, STATIC_TOPIC
 from perception.ros.node import ManagedNode
 from perception_core.camera.profile import info_topic, load_camera
-from perception_core.geometry import focal_length
+from perception_core.geometry import Floats, focal_length
 from perception_sim.lockstep import CAMERA_LATENCY
 
 _FRAME = "sim_camera_color_optical_frame"
+_DEPTH_PERIOD = NANOSECONDS // 5
 
 
 class SimulatedCamera:
@@ -26,12 +33,24 @@ class SimulatedCamera:
         topic = load_camera(SIM).color_topic
         self._images = node.create_publisher(Image, topic, 5)
         self._infos = node.create_publisher(CameraInfo, info_topic(topic), 5)
+        self._depths = node.create_publisher(Image, load_camera(SIM).depth_topic, 1)
+        self._poses = node.create_publisher(TFMessage, driver_name(STATIC_TOPIC, simulated=True), STATIC_QOS)
         self._on_the_way: deque[tuple[int, NDArray[np.uint8]]] = deque()
+        self._depth: Callable[[], NDArray[np.float32]] | None = None
+        self._depth_due = 0
         self._last_slot = -1
 
     def close(self) -> None:
-        self._node.destroy_publisher(self._images)
-        self._node.destroy_publisher(self._infos)
+        for publisher in (self._images, self._infos, self._depths, self._poses):
+            self._node.destroy_publisher(publisher)
+
+    def mount(self, base: str, base_T_camera: Floats, depth: Callable[[], NDArray[np.float32]]) -> None:
+        """From now on it is a calibrated depth camera."""
+        self._depth, link = depth, TransformStamped(header=Header(frame_id=base), child_frame_id=_FRAME)
+        shift, turn = link.transform.translation, link.transform.rotation
+        shift.x, shift.y, shift.z = base_T_camera[:3, 3].tolist()
+        turn.x, turn.y, turn.z, turn.w = Rotation.from_matrix(base_T_camera[:3, :3]).as_quat().tolist()
+        self._poses.publish(TFMessage(transforms=[link]))
 
     def aim(self, vertical_fov: float, rate: float) -> None:
         self._vertical_fov, self._period = vertical_fov, round(NANOSECONDS / rate)
@@ -49,6 +68,12 @@ class SimulatedCamera:
             header = Header(stamp=time_message(taken), frame_id=_FRAME)
             self._images.publish(image_message(rgb, header))
             self._infos.publish(self._info(header, *rgb.shape[:2]))
+            if self._depth is not None and taken >= self._depth_due:
+                self._depth_due = taken + _DEPTH_PERIOD
+                millimetres = np.nan_to_num(1000 * self._depth()).round().astype("<u2")
+                message = image_message(millimetres.view(np.uint8), header)
+                message.width, message.encoding = millimetres.shape[1], "16UC1"
+                self._depths.publish(message)
 
     def _info(self, header: Header, height: int, width: int) -> CameraInfo:
         focal = focal_length(height, self._vertical_fov)

@@ -20,7 +20,7 @@ _FEEDBACK_PERIOD = 0.05
 
 class SimulatedController:
     def __init__(self, node: ManagedNode[Any], arm: SimulatedArm) -> None:
-        self._arm, self._active, self._reported = arm, True, 0.0
+        self._arm, self.active, self._reported = arm, True, 0.0
         replaced = _Result(error_code=_Result.INVALID_GOAL, error_string="a newer goal replaced this one")
         self._action = DriverAction(
             node, FollowJointTrajectory, arm.arm.profile.trajectory_action, self._begin, replaced
@@ -43,7 +43,7 @@ class SimulatedController:
             handle.publish_feedback(feedback)
 
     def switch(self, active: bool) -> None:
-        self._active = active
+        self.active = active
         self.halt()
 
     def halt(self) -> None:
@@ -51,7 +51,7 @@ class SimulatedController:
         self._action.end(_Result(error_code=_Result.INVALID_GOAL, error_string="the controller stopped"), False)
 
     def _begin(self, goal: FollowJointTrajectory.Goal) -> None:
-        if not self._active:
+        if not self.active:
             raise InputError("the controller is not active")
         self._arm.follow(*self._columns(goal.trajectory))
 

@@ -1,4 +1,4 @@
-"""A simulated arm's stop button, and its vendor's ways of reporting a stop and recovering from it."""
+"""A simulated arm's stop button, and its vendor's ways to report a stop, recover, and take a payload."""
 
 from contextlib import ExitStack
 from typing import Any
@@ -11,6 +11,7 @@ from perception.ros.arm.names import driver_name
 from perception.ros.node import ManagedNode
 from perception.simulation.controller import SimulatedController
 from perception.simulation.server import DriverAction
+from perception_core.arm.payload import Payload
 from perception_sim.arm import Mode, SimulatedArm
 
 _FRANKA_MODES = {Mode.READY: 2, Mode.GUIDING: 3}
@@ -26,9 +27,15 @@ class FaultServers:
         self._hardware_active = self._broadcasting = True
         self._serve(SetBool, "emergency_stop", lambda request: self._press(Mode.EMERGENCY_STOP, request.data))
         self._serve(SetBool, "guiding", lambda request: self._press(Mode.GUIDING, request.data))
+        payload = arm.arm.profile.payload
+        if payload is not None:
+            from franka_msgs.srv import SetLoad
+
+            self._serve(SetLoad, payload.service, self._set_load)
+        for manager in {part.controller_manager for part in (payload, self._profile) if part}:
+            self._serve(SwitchController, f"{manager}/switch_controller", self._switch)
         if (profile := self._profile) is None:
             return
-        self._serve(SwitchController, f"{profile.controller_manager}/switch_controller", self._switch)
         if profile.kind == "franka":
             from franka_msgs.action import ErrorRecovery
             from franka_msgs.msg import FrankaRobotState as Report
@@ -86,6 +93,13 @@ class FaultServers:
         self._controller.switch(active=bool(request.activate_controllers))
         self._broadcasting |= bool(request.activate_controllers)
         return {"ok": True}
+
+    def _set_load(self, request: Any) -> dict[str, Any]:
+        if self._controller.active:
+            return {"success": False, "error": "command not possible in the current mode"}
+        self._arm.payload = Payload(request.mass, request.center_of_mass, request.load_inertia.reshape(3, 3).T)
+        self._node.get_logger().info(f"the load is set to {request.mass:.2f} kg")
+        return {"success": True}
 
     def _activate_hardware(self, request: SetHardwareComponentState.Request) -> dict[str, bool]:
         self._hardware_active = self._arm.mode is Mode.READY and request.name == getattr(self._profile, "hardware", "")

@@ -23,7 +23,7 @@ _REPORT_PERIOD = 0.03
 
 
 class SimulatedRobot:
-    def __init__(self, node: ManagedNode[Any], arm: SimulatedArm, object_width: float) -> None:
+    def __init__(self, node: ManagedNode[Any], arm: SimulatedArm, object_width: float, holding: bool) -> None:
         self._node, self._arm, profile = node, arm, arm.arm.profile
         self._opened = ExitStack()
         self.close = self._opened.close
@@ -35,7 +35,7 @@ class SimulatedRobot:
         )
         self._gripper = self._fingers = None
         if profile.gripper is not None:
-            servers = GripperServers(node, SimulatedGripper(profile.gripper, object_width))
+            servers = GripperServers(node, SimulatedGripper(profile.gripper, object_width, holding))
             self._gripper = self._opened.enter_context(closing(servers))
             if profile.gripper.joint_states_topic != profile.joint_states_topic:
                 self._fingers = self._publisher(JointState, profile.gripper.joint_states_topic, 10)

@@ -52,7 +52,11 @@ class PourView:
         self._camera = CupCamera(seed)
         self.vertical_fov = self._camera.vertical_fov
         self.scene = PourScene(setup, self._camera, seed, start_fill)
+        self.base_T_camera = self._camera.placed(setup.rim_centre())
         self._rng = np.random.default_rng(seed)
+
+    def depth(self) -> NDArray[np.float32]:
+        return self._camera.depth(self._rng)
 
     def advance(self, seconds: float) -> None:
         self.scene.advance(seconds)

@@ -7,6 +7,7 @@ import numpy as np
 
 from perception_core.arm.driver_profile import WrenchProfile
 from perception_core.arm.gripper import Grip
+from perception_core.arm.payload import Payload
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.geometry import Floats
 
@@ -43,11 +44,13 @@ class Driver(Protocol):
         """The newest measurement. Raises SkillError if there is none."""
 
     def running(self) -> bool:
-        """Whether the last trajectory or grip is under way. Raises SkillError if the driver refused or failed it."""
+        """Whether the last trajectory, grip or payload is under way. Raises SkillError if the driver failed it."""
 
     def send(self, trajectory: Trajectory) -> None: ...
 
     def grip(self, grip: Grip) -> None: ...
+
+    def set_payload(self, payload: Payload) -> None: ...
 
     def halt(self) -> None:
         """Cancel whatever is under way."""

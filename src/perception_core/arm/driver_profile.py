@@ -45,6 +45,14 @@ class WrenchProfile(Strict):
     exerted_by: Literal["robot", "surroundings"]
 
 
+class PayloadProfile(Strict):
+    service: str
+    """A franka_msgs SetLoad."""
+    controller_manager: str = "/controller_manager"
+    controllers: list[str]
+    """The robot takes a load only while no controller commands it, so these are stopped for that moment."""
+
+
 class Faults(Strict):
     topic: str
     controller_manager: str = "/controller_manager"

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from perception_core.arm.chain import Chain
-from perception_core.arm.driver_profile import FrankaFaults, GripperProfile, KinovaFaults, WrenchProfile
+from perception_core.arm.driver_profile import FrankaFaults, GripperProfile, KinovaFaults, PayloadProfile, WrenchProfile
 from perception_core.arm.urdf import parse_urdf
 from perception_core.catalogue import find_profile
 from perception_core.config import ConfigFile, Positive, Strict, load_config
@@ -46,6 +46,7 @@ class ArmProfile(ConfigFile):
     trajectory_action: str
     gripper: GripperProfile | None = None
     wrench: WrenchProfile | None = None
+    payload: PayloadProfile | None = None
     faults: Annotated[FrankaFaults | KinovaFaults, Field(discriminator="kind")] | None = None
 
 

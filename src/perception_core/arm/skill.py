@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from perception_core.arm.gripper import Grip
+from perception_core.arm.payload import Payload
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.geometry import Floats
 
@@ -21,7 +22,7 @@ class Observation(Generic[Percept]):
     time: float
     joints: Joints
     moving: bool
-    """True from a trajectory or grip being yielded until the measured joints or fingers have arrived."""
+    """True from a trajectory, grip or payload being yielded until the joints or fingers have arrived, or it is set."""
     percept: Percept | None
     """The newest, which may be the same as at the last tick."""
     cancelled: bool
@@ -29,6 +30,8 @@ class Observation(Generic[Percept]):
     """The force, then the torque, that the surroundings put on the arm, along the base's axes. None when unknown."""
     computed: Any = None
     """What the last step's `compute` returned."""
+    grip_width: float | None = None
+    """Between the fingers, as measured. None when unknown."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Step(Generic[Feedback]):
     grip: Grip | None = None
     compute: Callable[[], Any] | None = None
     """Slow work, such as planning. The arm stays supervised, and the skill resumes when it is done."""
+    payload: Payload | None = None
+    """Told to a driver that takes one, while the arm rests."""
 
 
 Steps = Generator[Step[Feedback], Observation[Percept], str]

@@ -11,7 +11,7 @@ from perception_core.arm.driver import Driver
 from perception_core.arm.gate import SafetyGate
 from perception_core.arm.skill import Feedback, Observation, Percept, Skill, Step, Steps
 from perception_core.arm.timing import standing_still
-from perception_core.arm.tracking import GripTracker, MotionTracker
+from perception_core.arm.tracking import GripTracker, MotionTracker, PayloadTracker
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.outcome import Code, SkillError
 
@@ -32,7 +32,7 @@ class Supervisor(Generic[Percept, Feedback]):
     ) -> None:
         self._skill, self._gate, self._driver, self._plan_only = skill, gate, driver, plan_only
         self._steps: Steps[Feedback, Percept] | None = None
-        self._under_way: MotionTracker | GripTracker | None = None
+        self._under_way: MotionTracker | GripTracker | PayloadTracker | None = None
         self._runs_out = self._has_moved = False
         self._outcome: Outcome | None = None
         self._computing: Future[Any] | None = None
@@ -82,7 +82,8 @@ class Supervisor(Generic[Percept, Feedback]):
         joints = self._trusted_joints(now)
         if self._under_way is not None and self._under_way.arrived(now, joints, self._driver):
             self._under_way = None
-        seen = Observation(now, joints, self._under_way is not None, percept, cancelled, self._driver.wrench())
+        busy, wrench = self._under_way is not None, self._driver.wrench()
+        seen = Observation(now, joints, busy, percept, cancelled, wrench, grip_width=self._grip_width())
         if self._computing is not None:
             if cancelled and not seen.moving:
                 raise SkillError(Code.CANCELLED, "cancelled while planning")
@@ -113,10 +114,12 @@ class Supervisor(Generic[Percept, Feedback]):
         if self._plan_only and (trajectory or step.grip):
             self.plan = trajectory
             return Outcome(Code.SUCCESS, "the plan passes the safety gate; nothing moved")
-        if step.rehearsal or not (trajectory or step.grip):
+        payload = step.payload if arm.profile.payload and not self._plan_only else None
+        orders = sum(order is not None for order in (trajectory, step.grip, payload))
+        if step.rehearsal or not orders:
             return None
-        if isinstance(self._under_way, GripTracker) or (step.grip and (trajectory or self._under_way)):
-            raise SkillError(Code.INTERNAL_ERROR, "a skill must let a grip or a motion end before it starts the other")
+        if orders > 1 or (self._under_way and not (trajectory and isinstance(self._under_way, MotionTracker))):
+            raise SkillError(Code.INTERNAL_ERROR, "a skill must let a grip, motion or payload end before the next")
         self._runs_out, self._has_moved = step.runs_out, True
         if trajectory is not None:
             self._driver.send(trajectory)
@@ -124,6 +127,14 @@ class Supervisor(Generic[Percept, Feedback]):
         elif step.grip is not None and arm.profile.gripper is not None:
             self._driver.grip(step.grip)
             self._under_way = GripTracker(arm.profile.gripper, step.grip, now)
+        elif payload is not None:
+            self._driver.set_payload(payload)
+            self._under_way = PayloadTracker()
+        return None
+
+    def _grip_width(self) -> float | None:
+        with suppress(SkillError):
+            return self._driver.grip_width() if self._gate.arm.profile.gripper else None
         return None
 
     def _trusted_joints(self, now: float) -> Joints:

@@ -4,7 +4,6 @@ Ruckig is used from state to state only: given waypoints, it would call a cloud 
 """
 
 from collections.abc import Sequence
-from dataclasses import astuple
 from itertools import pairwise
 
 import numpy as np
@@ -69,17 +68,15 @@ def standing_still(positions: Floats) -> Trajectory:
     return Trajectory(np.array([0, LEAD]), positions + rest, rest, rest)
 
 
-def time_paths(paths: Sequence[PPoly], arm: Arm, max_rate: float = np.inf) -> Trajectory:
-    """Follow each path in turn, from rest to rest. `max_rate` bounds the speed of a path's parameter."""
+def time_paths(paths: Sequence[PPoly], arm: Arm, max_rate: float = np.inf, max_gain: float = np.inf) -> Trajectory:
+    """Follow each path in turn, from rest to rest. The bounds are on the speed and acceleration of its parameter."""
     if not max_rate > 0:
         raise InputError("the speed must be positive")
-    pieces = [astuple(standing_still(paths[0](paths[0].x[0])))]
+    whole = standing_still(paths[0](paths[0].x[0]))
     for path in paths:
         if np.ptp(path(path.x), axis=0).max() > _NO_MOTION:
-            piece = _rest_to_rest(path, arm, max_rate)
-            times = piece.times[1:] + pieces[-1][0][-1]
-            pieces.append((times, piece.positions[1:], piece.velocities[1:], piece.accelerations[1:]))
-    return Trajectory(*map(np.concatenate, zip(*pieces, strict=True)))
+            whole = whole.then(_rest_to_rest(path, arm, (max_rate, max_gain)))
+    return whole
 
 
 def time_waypoints(waypoints: Floats, arm: Arm) -> Trajectory:
@@ -87,8 +84,8 @@ def time_waypoints(waypoints: Floats, arm: Arm) -> Trajectory:
     return time_paths([CubicSpline([0, 1], [start, end]) for start, end in pairwise(waypoints)], arm)
 
 
-def _rest_to_rest(path: PPoly, arm: Arm, max_rate: float) -> Trajectory:
-    timed = time_parameter(np.array([path.x[0], 0, 0]), path.x[-1], path_limits(path, arm, (max_rate, np.inf)))
+def _rest_to_rest(path: PPoly, arm: Arm, at_most: tuple[float, float]) -> Trajectory:
+    timed = time_parameter(np.array([path.x[0], 0, 0]), path.x[-1], path_limits(path, arm, at_most))
     times = np.linspace(0, timed.duration, max(_FEWEST_POINTS, round(timed.duration / POINT_PERIOD)))
     states = np.array([timed.at_time(time) for time in times])[..., 0]
     states[-1] = path.x[-1], 0, 0

@@ -62,3 +62,8 @@ class GripTracker:
             return False
         self._grip.confirm(self._gripper, driver.grip_width())
         return True
+
+
+class PayloadTracker:
+    def arrived(self, now: float, joints: Joints, driver: Driver) -> bool:
+        return not driver.running()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from scipy.interpolate import PPoly
@@ -37,6 +37,11 @@ class Trajectory:
     @property
     def duration(self) -> float:
         return float(self.times[-1])
+
+    def then(self, following: "Trajectory") -> "Trajectory":
+        """`following` must start where this one ends."""
+        later = (self.duration + following.times, *astuple(following)[1:])
+        return Trajectory(*(np.concatenate([own, rest[1:]]) for own, rest in zip(astuple(self), later, strict=True)))
 
     def spline(self) -> PPoly:
         return hermite_spline(self.times, (self.positions, self.velocities, self.accelerations))

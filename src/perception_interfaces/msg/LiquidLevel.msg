@@ -10,3 +10,12 @@ float64[4] cup_box
 float64 confidence
 # The image has the same pixels as the one before it, as a frozen camera's do.
 bool repeated
+# The rim and the inner bottom, at the front wall like surface_row.
+float64 rim_row
+float64 bottom_row
+# In metres, in the header's frame. They rest on the depth of the table around the cup, never on depth through it.
+geometry_msgs/Point rim_centre
+float64 rim_radius
+float64 cup_height
+# Why those three are unknown; empty when they are known.
+string why_unplaced

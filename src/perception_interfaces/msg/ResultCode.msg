@@ -28,9 +28,10 @@ string NO_WRENCH="NO_WRENCH"
 
 # Frames or levels are absent or old, or a pour's picture is frozen.
 string CAMERA_LOST="CAMERA_LOST"
+# No cup with a clear level is in sight, its position is unknown, or it is not where the cell says.
 string NO_CUP="NO_CUP"
 string CUP_MOVED="CUP_MOVED"
-# The source is not upright with its lip over the cup.
+# The source is not upright.
 string BAD_START_POSE="BAD_START_POSE"
 # The cup held more than the target to begin with.
 string ALREADY_FULLER="ALREADY_FULLER"

@@ -1,4 +1,4 @@
-"""The one client for an arm's driver: trajectories, gripper, wrench and faults, as its profile names them."""
+"""The one client for an arm's driver: trajectories, gripper, payload, wrench and faults, as its profile names them."""
 
 import time
 from contextlib import ExitStack, closing, suppress
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from control_msgs.action import FollowJointTrajectory
 from geometry_msgs.msg import WrenchStamped
+from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
@@ -16,12 +17,14 @@ from perception.ros.arm.faults import FaultMonitor
 from perception.ros.arm.gripper import GripperClient
 from perception.ros.arm.joint_feed import JointFeed
 from perception.ros.arm.names import driver_name
+from perception.ros.arm.payload import PayloadClient
 from perception.ros.convert import to_seconds, trajectory_message
 from perception.ros.node import ManagedNode
 from perception.ros.polled import Polled
 from perception_core.arm.driver import Latch, external_wrench
 from perception_core.arm.gripper import Grip
 from perception_core.arm.lockstep import TICK
+from perception_core.arm.payload import Payload
 from perception_core.arm.profile import Arm, load_arm, load_profile
 from perception_core.arm.supervisor import MAX_JOINT_AGE
 from perception_core.arm.trajectory import Joints, Trajectory
@@ -34,7 +37,7 @@ _LATEST_COMMAND = 0.15
 _DESCRIPTION_SECONDS = 10.0
 
 
-def fetch_arm(node: ManagedNode[Any], robot: str) -> Arm:
+def fetch_arm(node: Node, robot: str) -> Arm:
     """With its URDF from the driver, if the profile names no file. That blocks, so call it while configuring."""
     profile = load_profile(robot)
     if profile.urdf is not None:
@@ -57,6 +60,7 @@ class ArmClient:
         action = driver_name(profile.trajectory_action, simulated)
         self._planned_for = 0.0
         self._wrench: WrenchStamped | None = None
+        self._payload = PayloadClient(node, profile.payload, simulated) if profile.payload else None
         with ExitStack() as opened:
 
             def own(part: Any) -> Any:
@@ -107,7 +111,8 @@ class ArmClient:
         return joints
 
     def running(self) -> bool:
-        return any([action.running() for action in self._actions()])  # noqa: C419 (each may have a fault to raise)
+        orders: list[Commands | PayloadClient] = [*self._actions(), *([self._payload] if self._payload else [])]
+        return any([order.running() for order in orders])  # noqa: C419 (each may have a fault to raise)
 
     def send(self, trajectory: Trajectory) -> None:
         if trajectory.velocities[0].any() and (late := self.now() - self._planned_for) > _LATEST_COMMAND:
@@ -120,6 +125,10 @@ class ArmClient:
         assert self.gripper is not None
         self.gripper.send(grip)
 
+    def set_payload(self, payload: Payload) -> None:
+        assert self._payload is not None
+        self._payload.send(payload)
+
     def grip_width(self) -> float:
         assert self.gripper is not None
         return self.gripper.width()
@@ -131,6 +140,8 @@ class ArmClient:
     def forget_commands(self) -> None:
         for action in self._actions():
             action.forget()
+        if self._payload is not None:
+            self._payload.forget()
 
     def wrench(self) -> Floats | None:
         if self._wrenches is None or self._arm.profile.wrench is None:

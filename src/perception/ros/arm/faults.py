@@ -4,12 +4,13 @@ import math
 import time
 from typing import Any
 
-from controller_manager_msgs.srv import SetHardwareComponentState, SwitchController
+from controller_manager_msgs.srv import SetHardwareComponentState
 from lifecycle_msgs.msg import State
 
 from perception.ros.arm.commands import Commands
 from perception.ros.arm.joint_feed import SILENCE_SECONDS
 from perception.ros.arm.names import driver_name
+from perception.ros.arm.services import DriverServices
 from perception.ros.node import ManagedNode
 from perception.ros.polled import Polled
 from perception_core.arm.driver_profile import FrankaFaults, KinovaFaults
@@ -22,6 +23,7 @@ _FRANKA_STOPS = {
     6: "the arm was recovering from an error",
 }
 _RECOVERY_SECONDS = 10.0
+_LIKELY_CAUSE = "is the stop button released?"
 
 
 class FaultMonitor:
@@ -32,6 +34,7 @@ class FaultMonitor:
         else:
             from example_interfaces.msg import Bool as Report
         self._input = Polled(node, Report, driver_name(profile.topic, simulated))
+        self._services = DriverServices(node, simulated, _RECOVERY_SECONDS, Code.ARM_STOPPED, _LIKELY_CAUSE)
         self._arrived = -math.inf
         self.stop = ""
         """Why the arm is stopped, by the latest report."""
@@ -64,21 +67,14 @@ class FaultMonitor:
     async def recover(self) -> None:
         """Raises SkillError, naming the step that failed."""
         profile = self._profile
-        switch = f"{profile.controller_manager}/switch_controller"
-        stop = SwitchController.Request(deactivate_controllers=profile.controllers)
-        stop.strictness = SwitchController.Request.BEST_EFFORT
-        # They may be inactive already, which is no failure.
-        await self._call(SwitchController, switch, stop, None)
+        await self._services.stop_controllers(profile.controller_manager, profile.controllers, were_active=False)
         if profile.kind == "franka":
             await self._recover_franka(profile)
         else:
             from example_interfaces.srv import Trigger
 
-            await self._call(Trigger, profile.reset_service, Trigger.Request(), "success")
-        # Best effort would answer ok for a controller that stayed inactive.
-        start = SwitchController.Request(activate_controllers=profile.controllers)
-        start.strictness = SwitchController.Request.STRICT
-        await self._call(SwitchController, switch, start, "ok")
+            await self._services.call(Trigger, profile.reset_service, Trigger.Request(), "success")
+        await self._services.start_controllers(profile.controller_manager, profile.controllers)
         if not await self._node.until(lambda: not self.silent and not self.stop, 2 * SILENCE_SECONDS):
             self.require_heard()
             raise SkillError(Code.ARM_STOPPED, f"the driver still says that {self.stop}")
@@ -87,7 +83,7 @@ class FaultMonitor:
         from franka_msgs.action import ErrorRecovery
 
         name = driver_name(profile.recovery_action, self._simulated)
-        action = Commands(self._node, ErrorRecovery, name, Code.ARM_STOPPED, "is the stop button released?")
+        action = Commands(self._node, ErrorRecovery, name, Code.ARM_STOPPED, _LIKELY_CAUSE)
         try:
             await self._node.until(action.ready, _RECOVERY_SECONDS)
             action.send(ErrorRecovery.Goal())
@@ -98,18 +94,4 @@ class FaultMonitor:
         activate = SetHardwareComponentState.Request(name=profile.hardware)
         activate.target_state = State(id=State.PRIMARY_STATE_ACTIVE, label="active")
         service = f"{profile.controller_manager}/set_hardware_component_state"
-        await self._call(SetHardwareComponentState, service, activate, "ok")
-
-    async def _call(self, kind: type, name: str, request: Any, verdict: str | None) -> None:
-        """`verdict` is the response's field that must be true."""
-        client = self._node.create_client(kind, driver_name(name, self._simulated))
-        try:
-            if not await self._node.until(client.service_is_ready, _RECOVERY_SECONDS):
-                raise SkillError(Code.NOT_READY, f"nothing serves {client.service_name}")
-            response = client.call_async(request)
-            if not await self._node.until(response.done, _RECOVERY_SECONDS):
-                raise SkillError(Code.TIMEOUT, f"{client.service_name} did not answer")
-            if verdict and not getattr(response.result(), verdict):
-                raise SkillError(Code.ARM_STOPPED, f"{client.service_name} refused; is the stop button released?")
-        finally:
-            self._node.destroy_client(client)
+        await self._services.call(SetHardwareComponentState, service, activate, "ok")

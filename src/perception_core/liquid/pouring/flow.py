@@ -1,90 +1,104 @@
-"""How fast to tilt, and when to stop. Neither the water in the source nor the cup's size is known."""
+"""How fast to tilt, and when to stop. Volumes are millilitres."""
 
-from typing import NamedTuple
+from collections import deque
 
 import numpy as np
 
 from perception_core.arm.timing import LEAD
-from perception_core.liquid.pouring.source import MAX_TILT, Source
 from perception_core.liquid.pouring.tilt import Tilter
-from perception_core.outcome import Code, SkillError
+from perception_core.liquid.pouring.watch import LevelWatch
+from perception_core.liquid.pouring.weir import CupSize, FlowEstimate, Vessel
 
-# Turns a rise in fill into a volume. It only sets the loop's gain, which suits cups of a third to twice this.
-_TYPICAL_CUP = 300e-6
-_GAIN = 0.7
-# Fill per second: steady while the target is far, then slowing as if to arrive in _APPROACH_SECONDS.
-_RISE_RANGE = (0.02, 0.065)
-_APPROACH_SECONDS = 2.5
-_FALL_SECONDS = 0.17
-# Taking this much off the tilt lifts the lip above the water; on the way there, the flow fades.
-_CUT_OFF_ANGLE = 0.05
-_FADING_SHARE = 0.7
-_NOTICEABLE_RISE = 0.02
-_UNSEEN_VOLUMES = (20e-6, 90e-6)
-_DRAIN_SECONDS = 3.0
-
-
-class _Mark(NamedTuple):
-    """The source's least capacity by the time that the cup was seen to reach a level."""
-
-    level: float
-    capacity: float
+_TIPPING_RANGE = (5.0, 33.0)
+"""How fast the source's capacity may shrink, in a second. Water cannot leave faster, whatever the source holds."""
+_RISE_RANGE = (0.008, 0.08)
+_APPROACH_SECONDS = 1.6
+_RESPONSE_SECONDS = 0.5
+_FALL_SECONDS = 0.2
+_FIRST_RISE = 0.015
+_FALSE_START_SECONDS = 1.2
+_ROOM_SHARE = 0.5
+"""Of the room left in the cup, how much may stand above the lip. That is what drains if the arm is stopped dead."""
+_STEP = 0.04
+_PAUSE_MARGIN = 0.03
 
 
 class FlowControl:
-    """Tilts so that the source's capacity shrinks at a chosen rate.
+    def __init__(self, vessel: Vessel, tilter: Tilter, watch: LevelWatch, cup: CupSize) -> None:
+        self._vessel, self._tilter, self._watch, self._cup = vessel, tilter, watch, cup
+        self._start_level, self._tipping = watch.level(), _TIPPING_RANGE[1]
+        self._tilts: deque[tuple[float, float]] = deque(maxlen=200)
+        self._estimate: FlowEstimate | None = None
+        # The estimate is for the moment when the water that the newest frame shows had just left the lip.
+        self._estimated_at = self._first_rise_at = -np.inf
 
-    Water cannot leave faster than that, so the search for the pouring angle is safe whatever the source holds.
-    """
+    def observe(self, now: float, tilt: float) -> None:
+        """At every tick, with the measured tilt."""
+        self._tilts.append((now, tilt))
+        taken, fill = self._watch.newest()
+        if (moment := taken - _FALL_SECONDS) <= self._estimated_at:
+            return
+        if (estimate := self._estimate) is not None:
+            for following, seconds in self._past(self._estimated_at, moment):
+                estimate.advance(following, seconds)
+            if estimate.excess > 0:
+                estimate.see_running(fill, self._watch.noise())
+            unmoved = self._watch.level() < self._start_level + _FIRST_RISE / 2
+            if unmoved and now > self._first_rise_at + _FALSE_START_SECONDS:
+                self._estimate = None
+        elif (level := self._watch.lately()) > self._start_level + _FIRST_RISE:
+            risen, tilt = min(level - self._start_level, 3 * _FIRST_RISE), self._tilt_at(moment)
+            self._estimate = FlowEstimate(self._vessel, tilt, self._tipping, level, risen, self._cup)
+            self._first_rise_at = now
+        self._estimated_at = moment
 
-    def __init__(self, source: Source, tilter: Tilter, start_level: float, target: float) -> None:
-        self._tilter, self._target = tilter, target
-        self._tilts = np.linspace(0, MAX_TILT, 91)
-        self._capacities = np.array([source.volume(tilt) for tilt in self._tilts])
-        self._volume_per_radian = np.maximum(-np.gradient(self._capacities, self._tilts), 1e-7)
-        self._start_level, self._deepest_tilt = start_level, 0.0
-        self._first_mark: _Mark | None = None
-        self._last_mark: _Mark | None = None
-        self._last_progress = -np.inf
+    def settled(self, level: float) -> None:
+        if self._estimate is not None:
+            self._estimate.see_still(level)
 
-    def tilt_rate(self, now: float, fill: float, rise: float) -> float | None:
-        """Radians per second, or None when what is on its way will reach the target. `rise` is fill per second."""
-        still_flowing = LEAD + _FALL_SECONDS + _FADING_SHARE * self._tilter.time_to_retreat(now, _CUT_OFF_ANGLE)
-        remaining = self._target - fill - rise * still_flowing
-        if remaining <= 0:
-            return None
-        tilt = self._tilter.tilt(now)
-        wanted = np.clip(remaining / _APPROACH_SECONDS, *_RISE_RANGE)
-        shrinking = _TYPICAL_CUP * (wanted + _GAIN * (wanted - rise))
-        return float(shrinking / np.interp(tilt, self._tilts, self._volume_per_radian))
-
-    def check_progress(self, now: float, level: float) -> None:
-        """Raise SkillError if the water that leaves the source is not seen to arrive. `level` must be smoothed."""
-        tilt = self._tilter.tilt(now)
-        self._deepest_tilt = max(self._deepest_tilt, tilt)
-        here = _Mark(level, float(np.interp(self._deepest_tilt, self._tilts, self._capacities)))
-        if level > (self._last_mark.level if self._last_mark else self._start_level) + _NOTICEABLE_RISE:
-            self._first_mark, self._last_mark, self._last_progress = self._first_mark or here, here, now
-        elif self._first_mark is self._last_mark and level < self._start_level + _NOTICEABLE_RISE / 4:
-            self._first_mark = self._last_mark = None  # That one rise was a misreading.
-        if tilt < MAX_TILT - 0.01:
-            self._last_progress = now
-        first, last = self._first_mark, self._last_mark
-        if first and last and last.capacity - here.capacity > _unseen_allowance(first, last):
-            raise SkillError(
-                Code.LEVEL_NOT_RISING,
-                f"the level stays at {level:.2f} although water is leaving the source; look for a spill or a misread",
+    def tilt_rate(self, now: float, aim: float) -> float:
+        """Radians per second, either way."""
+        tilt = self._tilter.tilt(now + LEAD)
+        if (estimate := self._estimate) is None:
+            # The first water is seen late, and by then more is on its way. So with little to add, search slowly.
+            to_add, room = (
+                (aim - self._start_level) * self._cup.millilitres,
+                (1 - self._start_level) * self._cup.at_least,
             )
-        if now > self._last_progress + _DRAIN_SECONDS:
-            if last:
-                raise SkillError(Code.SOURCE_EMPTY, f"the source ran out with the cup at {level:.2f}")
-            raise SkillError(
-                Code.LEVEL_NOT_RISING, "the level never rose: the source is empty, or the camera misses the water"
-            )
+            self._tipping = tipping = float(np.clip(min(0.5 * to_add, 0.3 * room), *_TIPPING_RANGE))
+        else:
+            excess, fill = estimate.foresee(self._until_a_command_acts(now))
+            flow = min(estimate.cup * np.clip((aim - fill) / _APPROACH_SECONDS, *_RISE_RANGE), _TIPPING_RANGE[1])
+            wanted = min(estimate.excess_for(tilt, flow), _ROOM_SHARE * estimate.room)
+            tipping = min(estimate.flow(tilt, excess) + (wanted - excess) / _RESPONSE_SECONDS, _TIPPING_RANGE[1])
+        return tipping / self._vessel.ml_per_radian(tilt)
 
+    def pause_tilt(self, now: float) -> float:
+        """A tilt that lifts the lip well clear of the water."""
+        tilt = self._tilter.tilt(now + LEAD)
+        excess = max(self._estimate.excess, 0) if self._estimate else 0
+        return max(self._vessel.tilt_holding(self._vessel.capacity(tilt) + 2 * excess + 10) - _PAUSE_MARGIN, 0.0)
 
-def _unseen_allowance(first: _Mark, last: _Mark) -> float:
-    """How much may be tipped with no rise seen: well under the room left in the cup, whose size the marks tell."""
-    risen = last.level - first.level
-    cup = (first.capacity - last.capacity) / risen if risen > 5 * _NOTICEABLE_RISE else _TYPICAL_CUP
-    return float(np.clip(0.5 * (1 - last.level) * cup, *_UNSEEN_VOLUMES))
+    def final_fill(self, now: float) -> float:
+        """Where the level will end if the source is sent to its pause now: with what is in the air and still runs."""
+        if self._estimate is None:
+            return self._start_level
+        back = self._tilter.retreat(now, self.pause_tilt(now), _STEP) + self._sag()
+        return self._estimate.foresee([*self._until_a_command_acts(now), *((tilt, _STEP) for tilt in back)])[1]
+
+    def _until_a_command_acts(self, now: float) -> list[tuple[float, float]]:
+        ahead = [(self._tilter.tilt(now + share * LEAD) + self._sag(), LEAD / 2) for share in (0.5, 1)]
+        return [*self._past(self._estimated_at, now), *ahead]
+
+    def _sag(self) -> float:
+        """How far the measured tilt is from the commanded."""
+        time, tilt = self._tilts[-1]
+        return tilt - self._tilter.tilt(time)
+
+    def _past(self, begin: float, end: float) -> list[tuple[float, float]]:
+        times = np.linspace(begin, end, 2 + int(max(end - begin, 0) / _STEP))
+        tilts = np.interp(times[1:], *np.transpose(self._tilts))
+        return [(tilt, max(times[1] - times[0], 0)) for tilt in tilts.tolist()]
+
+    def _tilt_at(self, time: float) -> float:
+        return float(np.interp(time, *np.transpose(self._tilts)))

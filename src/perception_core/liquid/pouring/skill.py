@@ -1,69 +1,52 @@
 """Pour to a target fill by sight."""
 
-from collections.abc import Generator
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from perception_core.arm.cell import Cell, load_cell
-from perception_core.arm.collision.model import CollisionModel
-from perception_core.arm.gate import SafetyGate
-from perception_core.arm.profile import Arm, load_arm
+from perception_core.arm.gripper import WIDTH_TOLERANCE
 from perception_core.arm.skill import Observation, Step, Steps
 from perception_core.arm.trajectory import Trajectory
-from perception_core.geometry import Floats
+from perception_core.geometry import Floats, lean
 from perception_core.liquid.pouring.flow import FlowControl
-from perception_core.liquid.pouring.placement import require_placed
-from perception_core.liquid.pouring.source import Source, load_source
-from perception_core.liquid.pouring.tilt import Tilter
+from perception_core.liquid.pouring.placement import chosen_cup, plan_pour, require_upright
+from perception_core.liquid.pouring.progress import Progress
+from perception_core.liquid.pouring.setup import PourSetup
 from perception_core.liquid.pouring.watch import LevelSample, LevelWatch
+from perception_core.liquid.pouring.weir import CupSize, Vessel
 from perception_core.outcome import Code, SkillError
 
-DEFAULT_MAX_FILL = 0.9
+__all__ = ["TOLERANCE", "Pour", "PourProgress", "PourSetup"]
+
 TOLERANCE = 0.03
 """A pour succeeds when the settled level, as the camera sees it, is this near the target."""
 
-_NEAR_ENOUGH = 0.02
+_WORTH_STARTING = 0.02
+_FIRST_SHORTFALL = 0.012
+"""Running water is read less exactly than still, so the first stop aims this far short."""
+_TOP_UPS, _TOP_UP_SHARE, _NEAR_ENOUGH = 5, 0.9, 0.0015
 _LARGEST_TOP_UP = 0.08
 _LOOK_SECONDS = (0.5, 3.0)
-_SETTLE_SECONDS = 1.0
+_SETTLE_SECONDS = 1.7
 _COMMAND_PERIOD = 0.2
 # Each command tilts for only this long before it turns back, which bounds what a dead node can pour.
-_COMMAND_SECONDS = 0.4
-_TIME_LIMIT = 120.0
+COMMAND_SECONDS = 0.4
+_UNSEEN_CUP, _SEEN_DOUBT = CupSize(300.0, 0.45), 0.25
+_INNER_SHARE = 0.7
+"""Of the cylinder around a glass, about this much holds water."""
 
 
 @dataclass(frozen=True)
 class PourProgress:
     phase: str
-    """looking, pouring, returning or settling."""
+    """looking, planning, carrying, pouring, settling or returning."""
     fill: float | None
     tilt: float
 
 
-@dataclass(frozen=True)
-class PourSetup:
-    arm: Arm
-    cell: Cell
-    source: Source
-    max_fill: float = DEFAULT_MAX_FILL
-
-    def __post_init__(self) -> None:
-        self.rim_centre()  # A cell with no cup fails now, not at the first goal.
-
-    @classmethod
-    def load(cls, robot: str, cell: str, source: str) -> "PourSetup":
-        """From shipped profiles' names, or files."""
-        return cls(load_arm(robot), load_cell(cell), load_source(source))
-
-    def gate(self) -> SafetyGate:
-        return SafetyGate(CollisionModel(self.arm, self.cell, [self.source.shape()]))
-
-    def rim_centre(self) -> Floats:
-        return self.cell.target("cup")[:3, 3]
-
-
-_Phase = Generator[Step[PourProgress], Observation[LevelSample], None]
+Phase = Generator[Step[PourProgress], Observation[LevelSample], None]
 
 
 class Pour:
@@ -81,77 +64,146 @@ class Pour:
                 Code.INVALID_GOAL, f"target_fill {target_fill:g} risks overflow; max_fill allows {setup.max_fill:g}"
             )
         self._setup, self._target = setup, target_fill
-        self._watch = LevelWatch()
+        self._flange_T_lip = setup.source.lip.matrix()
+        self._watch, self._tilt, self._commanded = LevelWatch(), 0.0, -np.inf
 
     def __call__(self, first: Observation[LevelSample]) -> Steps[PourProgress, LevelSample]:
-        self._seen, setup = first, self._setup
-        base_T_lip = setup.arm.chain.tip(first.joints.positions) @ setup.source.lip.matrix()
-        require_placed(setup.source, base_T_lip, setup.rim_centre())
-        self._tilter = Tilter(setup.arm, setup.source, first.joints.positions)
-        self._seen = yield Step(PourProgress("looking", None, 0.0), self._tilter.whole_sweep(), rehearsal=True)
-        yield from self._look("looking", _LOOK_SECONDS[0])
+        self._seen = first
+        require_upright(self._base_T_lip())
+        yield from self._look()
         if (fill := self._watch.level()) > self._target + TOLERANCE:
             raise SkillError(Code.ALREADY_FULLER, f"the cup already holds {fill:.3f}; nothing was poured")
-        self._watch.anchor()
-        flow = FlowControl(setup.source, self._tilter, fill, self._target)
-        # A pour that stops a little short, as it can in a small cup, is topped up once. Far short, the camera
-        # contradicts what it saw a moment before, and more water would be a guess.
-        for largest_shortfall in (np.inf, _LARGEST_TOP_UP):
-            if not _NEAR_ENOUGH < self._target - self._watch.level() <= largest_shortfall:
-                break
+        if self._target - fill > _WORTH_STARTING:
+            yield from self._go_to_cup()
+            self._deadline = self._seen.time + self._setup.time_limit
             try:
-                yield from self._pour(flow)
+                yield from self._fill()
             except SkillError:
                 yield from self._go_upright()
                 raise
+            fill = self._watch.level()
             yield from self._go_upright()
-            yield from self._look("settling", _SETTLE_SECONDS)
-        message = f"the cup holds {self._watch.level():.3f} for a target of {self._target:g}"
-        if abs(self._watch.level() - self._target) > TOLERANCE:
+        yield from self._step("settling", fill=fill)
+        message = f"the cup holds {fill:.3f} for a target of {self._target:g}"
+        if abs(fill - self._target) > TOLERANCE:
             raise SkillError(Code.MISSED_TARGET, message)
         return message
 
-    def _look(self, phase: str, seconds: float) -> _Phase:
-        """Watch still water for `seconds`, and longer if the level is not clear by then."""
-        began = self._seen.time
-        while (problem := self._watch.problem(self._seen.time)) or self._seen.time < began + seconds:
-            self._stop_if_cancelled()
-            if problem and self._seen.time > began + _LOOK_SECONDS[1]:
-                raise problem
-            yield from self._step(phase)
-        yield from self._step(phase)
+    def _go_to_cup(self) -> Phase:
+        setup, start = self._setup, self._seen.joints.positions
+        self._watch.anchor()
+        seen, why_unseen = self._watch.place()
+        cup = chosen_cup(setup, seen, why_unseen)
+        self._cup = _UNSEEN_CUP
+        if seen is not None:
+            self._cup = CupSize(1e6 * _INNER_SHARE * np.pi * seen.rim_radius**2 * seen.height, _SEEN_DOUBT)
+        yield from self._step("planning", compute=lambda: (plan_pour(setup, start, cup), Vessel(setup.source)))
+        plan, self._vessel = self._seen.computed
+        self._tilter = plan.tilter
+        yield from self._step("planning", plan.whole(), rehearsal=True)
+        if payload := setup.source.payload():
+            yield from self._step("planning", payload=payload)
+            # The driver's controller is off meanwhile, so not even a cancel may cut this short.
+            while self._seen.moving:
+                yield from self._step("planning")
+        if plan.carry is not None:
+            self._check_orders_and_grip()
+            # The source is upright, so a halt is safe here. It may hide the cup on its way.
+            yield from self._step("carrying", plan.carry)
+            while self._seen.moving:
+                self._check_orders_and_grip()
+                yield from self._step("carrying")
+        yield from self._look()
 
-    def _pour(self, flow: FlowControl) -> _Phase:
-        began, commanded = self._seen.time, -np.inf
-        while True:
-            now = self._seen.time
-            self._stop_if_cancelled()
-            if problem := self._watch.problem(now):
-                raise problem
-            if now > began + _TIME_LIMIT:
-                raise SkillError(Code.TIMEOUT, f"the target was not reached in {_TIME_LIMIT:g} s")
-            if (tilt_rate := flow.tilt_rate(now, *self._watch.trend(now))) is None:
+    def _fill(self) -> Phase:
+        """Ends with the level settled, and the source tilted short of pouring."""
+        self._flow = FlowControl(self._vessel, self._tilter, self._watch, self._cup)
+        self._progress = Progress(self._vessel, self._watch.level(), self._cup.millilitres)
+        aim = self._target - _FIRST_SHORTFALL
+        for _ in range(1 + _TOP_UPS):
+            yield from self._pour(aim)
+            yield from self._pause()
+            shortfall = self._target - self._watch.level()
+            # Far short, the camera contradicts what it saw a moment before, and more water would be a guess.
+            if not _NEAR_ENOUGH < shortfall <= _LARGEST_TOP_UP:
                 return
-            flow.check_progress(now, self._watch.level())
-            if now < commanded + _COMMAND_PERIOD:
-                yield from self._step("pouring")
-            else:
-                commanded = now
-                yield from self._step("pouring", self._tilter.command(now, tilt_rate, _COMMAND_SECONDS))
+            aim = self._target - (1 - _TOP_UP_SHARE) * shortfall
 
-    def _go_upright(self) -> _Phase:
+    def _pour(self, aim: float) -> Phase:
+        while True:
+            now = self._check_flow()
+            # The plain trend overrules an estimate that has gone astray.
+            if self._flow.final_fill(now) >= aim or self._watch.trend(now) > self._target + _FIRST_SHORTFALL:
+                return
+            yield from self._tilting("pouring", lambda now: self._command(now, self._flow.tilt_rate(now, aim)))
+
+    def _pause(self) -> Phase:
+        began, self._commanded = self._seen.time, -np.inf
+        tilt = self._flow.pause_tilt(began)
+        while self._check_flow() < began + _SETTLE_SECONDS:
+            yield from self._tilting("settling", lambda now: self._tilter.go_to(now, tilt, COMMAND_SECONDS))
+        self._flow.settled(self._watch.level())
+
+    def _command(self, now: float, rate: float) -> Trajectory:
+        return self._tilter.command(now, rate, COMMAND_SECONDS)
+
+    def _tilting(self, phase: str, command: Callable[[float], Trajectory]) -> Phase:
+        now, trajectory = self._seen.time, None
+        if now >= self._commanded + _COMMAND_PERIOD:
+            self._commanded, trajectory = now, command(now)
+        yield from self._step(phase, trajectory, runs_out=True)
+
+    def _go_upright(self) -> Phase:
         if self._seen.moving:
-            yield from self._step("returning", self._tilter.go_upright(self._seen.time))
+            yield from self._step("returning", self._tilter.go_upright(self._seen.time), runs_out=True)
         while self._seen.moving:
             yield from self._step("returning")
 
-    def _stop_if_cancelled(self) -> None:
+    def _look(self) -> Phase:
+        """Watch still water for a moment, and longer if the level is not clear by then."""
+        began = self._seen.time
+        while (problem := self._watch.problem(self._seen.time)) or self._seen.time < began + _LOOK_SECONDS[0]:
+            self._check_orders_and_grip()
+            if problem and self._seen.time > began + _LOOK_SECONDS[1]:
+                raise problem
+            yield from self._step("looking")
+        self._check_orders_and_grip()
+
+    def _check_flow(self) -> float:
+        now = self._check_all()
+        self._flow.observe(now, self._tilt)
+        self._progress.check(now, self._tilter.tilt(now), self._watch.level())
+        return now
+
+    def _check_all(self) -> float:
+        """Raises SkillError unless the source may stay tilted. Returns the time."""
+        now = self._seen.time
+        self._check_orders_and_grip()
+        if problem := self._watch.problem(now):
+            raise problem
+        if now > self._deadline:
+            raise SkillError(Code.TIMEOUT, f"the target was not reached in {self._setup.time_limit:g} s")
+        return now
+
+    def _check_orders_and_grip(self) -> None:
         if self._seen.cancelled:
             raise SkillError(Code.CANCELLED, "cancelled; the source is upright")
+        wanted, width = self._setup.source.grip_width, self._seen.grip_width
+        if wanted is not None and width is None:
+            raise SkillError(Code.GRIP_FAILED, "the gripper reports no width, so the grip is unknown; start its driver")
+        if wanted is not None and width is not None and not abs(width - wanted) <= WIDTH_TOLERANCE:
+            raise SkillError(
+                Code.GRIP_FAILED,
+                f"the fingers are {1000 * width:.0f} mm apart, but hold the source at {1000 * wanted:.0f} mm",
+            )
 
-    def _step(self, phase: str, trajectory: Trajectory | None = None) -> _Phase:
-        now, fill = self._seen.time, None
-        if self._watch.problem(now) is None:
-            fill = self._watch.level() if phase in ("looking", "settling") else min(1.0, self._watch.trend(now)[0])
-        self._seen = yield Step(PourProgress(phase, fill, self._tilter.tilt(now)), trajectory, runs_out=True)
+    def _base_T_lip(self) -> Floats:
+        return self._setup.arm.chain.tip(self._seen.joints.positions) @ self._flange_T_lip
+
+    def _step(self, phase: str, trajectory: Trajectory | None = None, fill: float | None = None, **more: Any) -> Phase:
+        now = self._seen.time
+        if fill is None and self._watch.problem(now) is None:
+            fill = min(1.0, self._watch.trend(now)) if phase == "pouring" else self._watch.level()
+        self._seen = yield replace(Step(PourProgress(phase, fill, self._tilt), trajectory), **more)
         self._watch.add(self._seen.percept)
+        self._tilt = lean(self._base_T_lip())

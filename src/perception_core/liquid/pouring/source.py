@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from perception_core.arm.collision.shapes import Cylinder, Shape
+from perception_core.arm.payload import Payload
 from perception_core.catalogue import find_profile
 from perception_core.config import ConfigFile, Pose, load_config
 from perception_core.geometry import Floats
@@ -13,6 +14,7 @@ MAX_TILT = np.pi / 2
 
 _SLICE_ANGLES = (np.arange(128) + 0.5) * np.pi / 128
 _WALL = 0.005
+_WATER_DENSITY = 1000.0
 
 
 class Source(ConfigFile):
@@ -23,6 +25,10 @@ class Source(ConfigFile):
     radius: float = Field(gt=0.005, lt=0.2)
     height: float = Field(gt=0.01, lt=0.5)
     """Both on the inside."""
+    mass: float | None = Field(None, gt=0, lt=10)
+    """Empty, in kilograms. Left out, the arm's payload is left as it is."""
+    grip_width: float | None = Field(None, ge=0, lt=0.3)
+    """Between the fingers when they hold it. Left out for a source that is fastened to the arm."""
 
     def volume(self, tilt: float, head: Floats | float = 0.0) -> Floats:
         """How much water it holds at `tilt` when the surface stands `head` metres above the lip."""
@@ -37,6 +43,15 @@ class Source(ConfigFile):
         x, y, z, _ = self.lip.matrix() @ (-self.radius, 0, -self.depth / 2, 1)
         cylinder = Cylinder(radius=self.radius + _WALL, length=self.depth)
         return Shape(position=(x, y, z), orientation=self.lip.orientation, cylinder=cylinder)
+
+    def payload(self) -> Payload | None:
+        """Half full, since the water is unknown and changes; as a solid cylinder."""
+        if self.mass is None:
+            return None
+        flange_T_lip, mass = self.lip.matrix(), self.mass + _WATER_DENSITY * float(self.volume(0.0)) / 2
+        centre = flange_T_lip @ (-self.radius, 0, -0.65 * self.depth, 1)
+        across, axes = (3 * self.radius**2 + self.height**2) / 12, flange_T_lip[:3, :3]
+        return Payload(mass, centre[:3], mass * axes @ np.diag([across, across, self.radius**2 / 2]) @ axes.T)
 
     @property
     def depth(self) -> float:

@@ -89,15 +89,18 @@ class Tilter:
         piece = self._piece(self._state(now + LEAD), MAX_TILT if rate > 0 else 0.0, speed)
         return self._replace(now, self._ending_upright(now + LEAD, piece, seconds))
 
-    def go_upright(self, now: float) -> Trajectory:
-        return self.command(now, -self.max_rate, 0.0)
+    def go_to(self, now: float, tilt: float, seconds: float) -> Trajectory:
+        """Make for `tilt` at full speed and stay there; after `seconds`, go back upright."""
+        piece = self._piece(self._state(now + LEAD), tilt, self.max_rate)
+        return self._replace(now, self._ending_upright(now + LEAD, piece, seconds))
 
-    def time_to_retreat(self, now: float, angle: float) -> float:
-        """How long `go_upright`, once it takes effect, would need to take `angle` off the tilt."""
-        state = self._state(now + LEAD)
-        back = self._piece(state, 0.0, self.max_rate)
-        times = np.arange(0, back.duration, 0.01)
-        return float(next((time for time in times if back.at_time(time)[0][0] < state[0] - angle), back.duration))
+    def go_upright(self, now: float) -> Trajectory:
+        return self.go_to(now, 0.0, 0.0)
+
+    def retreat(self, now: float, tilt: float, period: float) -> Floats:
+        """The tilts, `period` apart, through which `go_to` would pass once it takes effect."""
+        back = self._piece(self._state(now + LEAD), tilt, self.max_rate)
+        return np.array([back.at_time(time)[0][0] for time in np.arange(period, back.duration + period, period)])
 
     def _state(self, time: float) -> Floats:
         return (self._profile if time >= self._profile.start else self._before).at(time)
