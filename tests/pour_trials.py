@@ -8,7 +8,8 @@ from perception_core.arm.lockstep import run_lockstep
 from perception_core.arm.supervisor import Supervisor
 from perception_core.camera.region import Box
 from perception_core.geometry import lean
-from perception_core.liquid.pouring.skill import Pour, PourSetup
+from perception_core.liquid.pouring.setup import PourSetup
+from perception_core.liquid.pouring.skill import Pour
 from perception_core.liquid.pouring.watch import LevelSample
 from perception_sim.lockstep import PourWorld
 from perception_sim.pouring import PourScene

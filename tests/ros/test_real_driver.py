@@ -14,7 +14,7 @@ from std_srvs.srv import Trigger
 
 from perception.graphs.nodes import NodeSpec
 from perception_core.catalogue import find_profile
-from perception_core.liquid.pouring.skill import PourSetup
+from perception_core.liquid.pouring.setup import PourSetup
 from perception_sim.pouring import placed_arm
 
 

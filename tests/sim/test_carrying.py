@@ -82,6 +82,7 @@ def test_a_cup_that_only_the_camera_places_is_poured_into():
         (None, {"shift": (0, 0, 0.04)}, Code.NO_CUP, "z +40"),
         (None, {"radius": 0.012}, Code.NO_CUP, "too narrow"),
         (with_cell(targets={}), {"shift": (0.6, 0, 0)}, Code.UNREACHABLE, "no other heading"),
+        (with_cell(targets={}), {"shift": (0, 0, -0.06)}, Code.NO_CUP, "30 mm below the table"),
         (with_source(grip_width=0.06), None, Code.GRIP_FAILED, "30 mm apart"),
     ],
 )
@@ -145,3 +146,38 @@ def test_a_cup_that_moves_while_the_source_is_on_its_way_gets_no_water():
     trial = Trial(start=0.2, fault=shifted)
     assert trial.run().code == Code.CUP_MOVED
     assert "pouring" not in trial.phases
+
+
+def test_a_cup_that_slides_along_the_line_of_sight_gets_no_water():
+    trial = Trial()
+    seen_at(trial)
+    carried_on = trial.run(cancelled=lambda: "carrying" in trial.phases and seen_at(trial, (0, 0.03, 0)))
+    assert carried_on.code == Code.CUP_MOVED
+    assert "pouring" not in trial.phases
+
+
+def test_a_source_that_stands_on_the_table_is_lifted_off_it():
+    trial = Trial()
+    moved(trial, (-0.05, 0, 0.001 + trial.setup.source.depth - trial.base_T_lip()[2, 3]))
+    assert carried(trial)[-1, 2, 3] == pytest.approx(0.14 + 0.03 + trial.setup.source.depth, abs=0.001)
+
+
+def test_a_full_cup_gets_a_plan_too():
+    trial = Trial(start=0.5, plan_only=True)
+    assert refused(trial).code == Code.SUCCESS
+    assert trial.supervisor.plan is not None
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_a_goal_does_not_end_while_the_payload_is_being_set(stopped):
+    trial, asked = Trial(), []
+    trial.world.set_payload = lambda _: asked.append(trial.world.time)
+    trial.world.running = lambda: bool(asked) and trial.world.time < asked[0] + 2
+
+    def interrupt():
+        if asked and stopped:
+            trial.world.latch.trip("stopped")
+        return bool(asked)
+
+    assert trial.run(cancelled=interrupt).code == (Code.ARM_STOPPED if stopped else Code.CANCELLED)
+    assert trial.world.time >= asked[0] + 2

@@ -1,5 +1,6 @@
 """Pouring, once the lip is over the cup."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from perception_core.camera.region import Box
 from perception_core.geometry import transform
 from perception_core.liquid.pouring.source import load_source
 from perception_core.liquid.pouring.steady import SteadyPour
+from perception_core.liquid.pouring.watch import LevelSample, LevelWatch
 from perception_core.outcome import Code, SkillError
 from perception_sim.arm import Mode
 from perception_sim.water import Water, outflow
@@ -107,6 +109,7 @@ def test_some_wild_readings_do_not_end_the_pour_early():
         (lambda sample: replace(sample, fill=np.nan), Code.NO_CUP, 0.3),
         (lambda sample: replace(sample, confidence=0.2), Code.NO_CUP, 0.3),
         (lambda sample: replace(sample, cup_box=Box(160, 100, 260, 300)), Code.CUP_MOVED, 0.3),
+        (lambda sample: replace(sample, cup_box=Box(105, 90, 195, 278)), Code.CUP_MOVED, 0.3),
         (lambda sample: replace(sample, fill=0.2), Code.LEVEL_NOT_RISING, 0.55),
     ],
 )
@@ -244,3 +247,23 @@ def test_a_refused_command_ends_the_goal_only_once_the_source_is_upright():
     trial.world.joints = sagging
     assert trial.run().code == Code.UNSAFE_MOTION
     trial.assert_upright_and_dry()
+
+
+def test_a_top_up_whose_reading_stalls_at_once_does_not_overflow_the_cup():
+    trial = Trial(0.9, start=0.8, fault=lambda sample: replace(sample, fill=min(sample.fill, 0.812)))
+    assert trial.run().code == Code.LEVEL_NOT_RISING
+    trial.assert_upright_and_dry()
+
+
+def test_the_cups_depth_is_voted_on_by_levels_and_not_by_one_frame():
+    watch, times = LevelWatch(), itertools.count()
+
+    def see(fill, inner_rows, frames):
+        for _ in range(frames):
+            watch.add(LevelSample(next(times) / 30, fill, 0.9, Box(100, 100, 200, 300), inner_rows=inner_rows))
+        return watch.level()
+
+    see(0.05, 170, 1)
+    assert see(0.25, 200, 40) == pytest.approx(0.25)
+    see(0.35, 200, 40)
+    assert see(1 - 100 / 204, 204, 40) == pytest.approx(0.5)

@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ from perception_sim.lockstep import PourWorld
 from perception_sim.pouring import PourScene
 
 _POURS = ((0.0, 0.25), (0.0, 0.5), (0.0, 0.75), (0.25, 0.75))
+_FRAMES_PER_DEPTH = 3
 _STEADY_RATE = 0.036
 """Radians a second. Slower is more accurate, so it is set to take about as long as our pours do."""
 
@@ -67,7 +69,7 @@ def run(options: Options) -> dict[str, float]:
         "spills": np.sum(ours.spilled),
         "mean_seconds": np.mean(ours.seconds),
         "worst_drain_share": np.max(ours.drain_share),
-        "worst_cup_position_error_mm": np.max(ours.place_error_mm),
+        "worst_cup_position_error_mm": np.nanmax(ours.place_error_mm),
         "paper_rmse_percent": _rms(paper.error_percent),
         "paper_mean_error_percent": np.mean(paper.error_percent),
         "paper_spills": np.sum(paper.spilled),
@@ -75,7 +77,7 @@ def run(options: Options) -> dict[str, float]:
         "error_ratio_vs_paper": _rms(ours.error_percent) / _rms(paper.error_percent),
         "time_ratio_vs_paper": np.mean(ours.seconds) / max(float(np.mean(paper.seconds)), 1e-9),
     }
-    return {name: float(value) for name, value in metrics.items()}
+    return {name: float(value) for name, value in metrics.items() if np.isfinite(value)}
 
 
 def trial(model: Path | None, seed: int) -> list[list[Result]]:
@@ -102,7 +104,7 @@ def pour_by_sight(
     lens = Lens.centred(focal_length(camera.size[1], camera.vertical_fov), camera.size)
     tilting: list[float] = []
     places: list[Floats] = []
-    drain_shares = [0.0]
+    drain_shares, frames = [0.0], count()
     estimator.reset()
 
     def look(scene: PourScene) -> LevelSample:
@@ -110,11 +112,12 @@ def pour_by_sight(
         inner_rows = reading.bottom_row and reading.rim_row and reading.bottom_row - reading.rim_row
         sample = LevelSample(scene.arm.time, reading.fill, reading.confidence, reading.cup_box, False, inner_rows)
         phase = supervisor.feedback.phase if supervisor.feedback else "looking"
-        if phase == "looking" and reading.cup_box:
-            with suppress(FrameError):
+        with suppress(FrameError):
+            if reading.cup_box and next(frames) % _FRAMES_PER_DEPTH == 0:
                 seen = locate_cup(reading, lens, find_support(camera.depth(rng), lens, reading.cup_box))
-                places.append((base_T_camera @ np.append(seen.rim_centre, 1))[:3])
-                sample = replace(sample, place=seen._replace(rim_centre=places[-1]))
+                sample = replace(sample, place=seen._replace(rim_centre=(base_T_camera @ [*seen.rim_centre, 1])[:3]))
+        if phase == "looking" and sample.place:
+            places.append(sample.place.rim_centre)
         if phase in ("pouring", "settling", "returning"):
             tilting.append(scene.arm.time)
             drain_shares.append(scene.would_drain / max(camera.volume_at(1) - scene.water.in_cup, 1e-9))
@@ -123,7 +126,7 @@ def pour_by_sight(
     world = PourWorld(scene := PourScene(setup, camera, seed, start), look)
     supervisor = Supervisor(skill, setup.gate(), world)
     succeeded = run_lockstep(supervisor, world).code == Code.SUCCESS
-    misplaced = np.linalg.norm(np.median(places, axis=0) - setup.rim_centre()) if places else 0.0
+    misplaced = np.linalg.norm(np.median(places, axis=0) - setup.rim_centre()) if places else np.nan
     seconds, spilled = np.ptp(tilting or [0]), scene.water.spilled > 0
     return Result(100 * (scene.fill - target), seconds, spilled, succeeded, max(drain_shares), 1000 * float(misplaced))
 

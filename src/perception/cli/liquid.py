@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _STEPS, _BATCH, _TRANSLATION_STEPS = 2000, 32, 3000
 _LEARNING_RATE, _IMAGENET_LEARNING_RATE = 1e-4, 1.5e-3
+_TRANSLATION_SHARE = 0.3
+"""Of --minutes."""
 
 
 def register(parser: argparse.ArgumentParser) -> None:
@@ -113,7 +115,7 @@ def _train(arguments: argparse.Namespace) -> None:
     from perception_core.liquid.samples import read_samples
     from perception_core.liquid.self_supervised.layouts import holds_pours
 
-    start, out, data = starting_model(arguments, "liquid"), arguments.out, arguments.data
+    start, out, data, minutes = starting_model(arguments, "liquid"), arguments.out, arguments.data, arguments.minutes
     rate = arguments.learning_rate or (_LEARNING_RATE if start else _IMAGENET_LEARNING_RATE)
     words = f"--steps {arguments.steps} --batch {arguments.batch} --learning-rate {rate:g} --seed {arguments.seed}"
     sets, work = [read_samples(arguments.also)] if arguments.also else [], out / ".pours"
@@ -122,11 +124,9 @@ def _train(arguments: argparse.Namespace) -> None:
         from perception_core.liquid.self_supervised.route import SHEET_FILE, Route, make_samples
 
         cut = _TRANSLATION_STEPS if arguments.translation_steps is None else arguments.translation_steps
-        sets.append(
-            make_samples(
-                data, work, out / SHEET_FILE, Route(cut, start, _cup(arguments), arguments.topic, arguments.seed)
-            )
-        )
+        route = Route(cut, start, _cup(arguments), arguments.topic, arguments.seed, minutes * _TRANSLATION_SHARE)
+        sets.append(make_samples(data, work, out / SHEET_FILE, route))
+        minutes *= 1 - _TRANSLATION_SHARE * (cut > 0)
         described.append(f"{len(sets[-1])} pictures from unlabelled pours")
         words += f" --translation-steps {cut}"
     elif arguments.cup or arguments.topic or arguments.translation_steps is not None:
@@ -140,7 +140,7 @@ def _train(arguments: argparse.Namespace) -> None:
 
     words = f"{'--start MODEL' if start else '--from-imagenet'} {words}{' --also RENDERED' * bool(arguments.also)}"
     facts = {"training_command": f"perception liquid train DATA --out DIR {words}", "data": " and ".join(described)}
-    schedule = Schedule(arguments.steps, rate, seed=arguments.seed, minutes=arguments.minutes, optimiser="muon")
+    schedule = Schedule(arguments.steps, rate, seed=arguments.seed, minutes=minutes, optimiser="muon")
     steps = train(sets, out, schedule, arguments.batch, start, facts)
     if is_lead_process():
         shutil.rmtree(work, ignore_errors=True)

@@ -33,7 +33,7 @@ def _teach(arguments: argparse.Namespace) -> None:
     from perception_core.config import validated
     from perception_core.files import write_yaml
     from perception_core.liquid.pouring.source import Source
-    from perception_core.liquid.pouring.teaching import TOUCHES, teach_lip
+    from perception_core.liquid.pouring.teaching import TOUCHES, require_held, teach_lip
 
     # All that can be wrong is refused before the operator's work.
     given = {name: getattr(arguments, name) for name in ("radius", "height", "mass")}
@@ -51,18 +51,21 @@ def _teach(arguments: argparse.Namespace) -> None:
         arm = fetch_arm(probe.node, arguments.robot)
         joints = JointFeed(probe.node, arm.profile.joint_states_topic, arm.chain.names)
         _resting(joints)
-        if gripper is not None:
-            fingers = _resting(JointFeed(probe.node, gripper.joint_states_topic, [gripper.joint]))
-            given["grip_width"] = round(gripper.width_at(fingers[0]), 4)
+        fingers = gripper and JointFeed(probe.node, gripper.joint_states_topic, [gripper.joint])
         print(
             "Guide the empty source by hand until its lip touches one fixed point. Nothing moves it.", file=sys.stderr
         )
-        poses = []
+        poses, widths = [], []
         for touch in TOUCHES:
             print(f"Touch the point with the source {touch}; then press Enter.", file=sys.stderr, flush=True)
             if not sys.stdin.readline():
                 raise InputError("the input ended before the last touch; nothing was written")
             poses.append(arm.chain.tip(_resting(joints)))
+            if gripper and fingers:
+                widths.append(gripper.width_at(_resting(fingers)[0]))
+                require_held(gripper, widths)
+    if widths:
+        given["grip_width"] = round(widths[-1], 4)
     lip, miss = teach_lip(poses)
     source = validated(Source, {**given, "lip": lip}, "the source")
     write_yaml(arguments.out, source.model_dump(mode="json", exclude_none=True))

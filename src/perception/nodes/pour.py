@@ -99,7 +99,7 @@ class PourNode(ArmNode[Settings]):
         return CupPlace((self._frames.pose(level.header.frame_id) @ centre)[:3], level.rim_radius, level.cup_height)
 
     def _require_fingers(self) -> None:
-        if self._setup.source.grip_width is not None:
+        if self._setup.grip_width is not None:
             self.client.grip_width()
 
     def _show_cup(self) -> None:

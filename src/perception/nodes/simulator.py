@@ -18,7 +18,7 @@ from perception.simulation.camera import SimulatedCamera
 from perception.simulation.robot import SimulatedRobot
 from perception.simulation.scenes import ClothView, PourView, Scene
 from perception_core.arm.profile import load_arm
-from perception_core.liquid.pouring.skill import PourSetup
+from perception_core.liquid.pouring.setup import PourSetup
 from perception_sim.arm import SimulatedArm
 from perception_sim.pouring import placed_arm
 

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from perception_core.liquid.pouring.skill import PourSetup
+from perception_core.liquid.pouring.setup import PourSetup
 from perception_sim.pouring import PourScene
 
 Truth = dict[str, str | float]

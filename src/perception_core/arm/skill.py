@@ -22,7 +22,7 @@ class Observation(Generic[Percept]):
     time: float
     joints: Joints
     moving: bool
-    """True from a trajectory, grip or payload being yielded until the joints or fingers have arrived, or it is set."""
+    """True from a trajectory or grip being yielded until the measured joints or fingers have arrived."""
     percept: Percept | None
     """The newest, which may be the same as at the last tick."""
     cancelled: bool
@@ -47,7 +47,7 @@ class Step(Generic[Feedback]):
     compute: Callable[[], Any] | None = None
     """Slow work, such as planning. The arm stays supervised, and the skill resumes when it is done."""
     payload: Payload | None = None
-    """Told to a driver that takes one, while the arm rests."""
+    """Told to a driver that takes one, while the arm rests. The skill resumes when it is set."""
 
 
 Steps = Generator[Step[Feedback], Observation[Percept], str]

@@ -63,6 +63,10 @@ class Supervisor(Generic[Percept, Feedback]):
         motion = self._under_way
         if motion is None:
             return True
+        if isinstance(motion, PayloadTracker):
+            with suppress(SkillError):
+                return not self._driver.running()
+            return True
         if isinstance(motion, MotionTracker) and not (self._outcome and self._outcome.code == Code.ARM_STOPPED):
             with suppress(SkillError):
                 joints = self._trusted_joints(now)
@@ -79,6 +83,9 @@ class Supervisor(Generic[Percept, Feedback]):
     def _advance(self, now: float, percept: Percept | None, cancelled: bool, worker: Executor | None) -> Outcome | None:
         if reason := self._driver.latch.reason:
             raise SkillError(Code.ARM_STOPPED, f"{reason}; make the cell safe, then reset the arm")
+        # The controller is off while a payload is set. Nothing may cut that short, and joint states may pause.
+        if isinstance(self._under_way, PayloadTracker) and self._driver.running():
+            return None
         joints = self._trusted_joints(now)
         if self._under_way is not None and self._under_way.arrived(now, joints, self._driver):
             self._under_way = None
@@ -120,7 +127,7 @@ class Supervisor(Generic[Percept, Feedback]):
             return None
         if orders > 1 or (self._under_way and not (trajectory and isinstance(self._under_way, MotionTracker))):
             raise SkillError(Code.INTERNAL_ERROR, "a skill must let a grip, motion or payload end before the next")
-        self._runs_out, self._has_moved = step.runs_out, True
+        self._runs_out, self._has_moved = step.runs_out, self._has_moved or payload is None
         if trajectory is not None:
             self._driver.send(trajectory)
             self._under_way = MotionTracker(arm.chain, trajectory, now)

@@ -24,17 +24,17 @@ _TRUE_COLOUR = (255, 0, 255)
 
 @dataclass(frozen=True)
 class Score:
-    level: float | None
-    """The true one, as a share of the cup's height. None if only a mask is given and no cup was found."""
-    error: float | None
+    level: float
+    """The true one, as a share of the cup's height."""
+    error: float
     iou: float | None
     answered: bool
     trusted: bool
     overlay: Picture
 
     @property
-    def band(self) -> str | None:
-        return None if self.level is None else BANDS[min(int(len(BANDS) * self.level), len(BANDS) - 1)]
+    def band(self) -> str:
+        return BANDS[min(int(len(BANDS) * self.level), len(BANDS) - 1)]
 
 
 def overlap(mask: NDArray[np.uint8], truth: NDArray[np.uint8]) -> float:
@@ -56,7 +56,7 @@ def evaluate(cases: Iterable[Case], estimator: LevelEstimator, cup: Box | None =
 
 def summary(scores: Sequence[Score]) -> dict[str, float | None]:
     """Errors are in percent of the cup's height. None where nothing is labelled so."""
-    errors = [100 * score.error for score in scores if score.error is not None]
+    errors = [100 * score.error for score in scores]
     ious = [score.iou for score in scores if score.iou is not None]
     return {
         "pictures": len(scores),
@@ -77,16 +77,12 @@ def _score(case: Case, reading: LevelReading) -> Score:
     mask = reading.full_mask(*case.rgb.shape[:2])
     level, error = _level_and_error(case, reading, mask)
     iou = overlap(mask, case.mask) if case.mask is not None and case.mask.any() else None
-    words = [
-        case.name,
-        *([] if error is None else [f"off by {error:+.1%}"]),
-        *([] if iou is None else [f"IoU {iou:.2f}"]),
-    ]
-    picture = Picture.of_frame(", ".join(words), _thumbnail(case, reading))
+    caption = f"{case.name}, off by {error:+.1%}" + ("" if iou is None else f", IoU {iou:.2f}")
+    picture = Picture.of_frame(caption, _thumbnail(case, reading))
     return Score(level, error, iou, reading.fill is not None, reading.confidence >= TRUSTED, picture)
 
 
-def _level_and_error(case: Case, reading: LevelReading, mask: NDArray[np.uint8]) -> tuple[float | None, float | None]:
+def _level_and_error(case: Case, reading: LevelReading, mask: NDArray[np.uint8]) -> tuple[float, float]:
     """The error is positive for a reading that is too high."""
     if case.fill is not None:
         return case.fill, (reading.fill or 0.0) - case.fill
@@ -94,10 +90,10 @@ def _level_and_error(case: Case, reading: LevelReading, mask: NDArray[np.uint8])
         rim, surface, base = case.rows
         found = base if reading.surface_row is None else reading.surface_row
         return (base - surface) / (base - rim), (surface - found) / (base - rim)
-    if case.mask is None or reading.cup_box is None:
-        return None, None
-    # As the paper measures a level: the height of the mask's box over the cup's.
-    true, found = (cv2.boundingRect(each)[3] / reading.cup_box.height for each in (case.mask, mask))
+    assert case.mask is not None
+    # As the paper measures a level: the height of the mask's box over the cup's. Its pictures are crops of the cup.
+    height = reading.cup_box.height if reading.cup_box else len(mask)
+    true, found = (cv2.boundingRect(each)[3] / height for each in (case.mask, mask))
     return true, found - true
 
 

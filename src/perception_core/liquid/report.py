@@ -12,7 +12,7 @@ _HEADINGS = ("Fill", "Pictures", "IoU", "RMSE (%)", "Mean error (%)", "Misses", 
 
 def write_evaluation(path: Path, data: Path, scores: Sequence[Score]) -> None:
     rows = [[band, *map(_cell, figures.values())] for band, figures in by_band(scores).items()]
-    worst = sorted(scores, key=lambda score: (score.answered, -abs(score.error or 0), score.iou or 0))
+    worst = sorted(scores, key=lambda score: (score.answered, -abs(score.error), score.iou or 0))
     explanation = (
         "Low, medium and high are thirds of the cup. Errors are in percent of its height, and positive for a reading "
         "that is too high. A miss counts as a reading of empty."

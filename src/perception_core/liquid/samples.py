@@ -99,12 +99,12 @@ class StoredSample:
 
 def read_mask(path: Path, rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """255 where the mask of `rgb` is set. JPEG masks are noisy; others may mark the liquid by any value but 0."""
-    values = read_picture(path).max(2)
-    if values.shape != rgb.shape[:2]:
-        sizes = [f"{image.shape[1]}x{image.shape[0]}" for image in (values, rgb)]
-        raise InputError(f"{path} is {sizes[0]}, but its picture is {sizes[1]}")
-    lossy = path.suffix.lower() in (".jpg", ".jpeg")
-    return np.asarray((values > (127 if lossy else values.max() // 2)) * np.uint8(255))
+    if (size := read_picture(path).shape[1::-1]) != rgb.shape[1::-1]:
+        raise InputError(f"{path} is {size[0]}x{size[1]}, but its picture is {rgb.shape[1]}x{rgb.shape[0]}")
+    # Again at its own depth: as a picture, a 16-bit mask of ones is black.
+    values = np.asarray(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)).max(2)
+    least = 127 if path.suffix.lower() in (".jpg", ".jpeg") else values.max() // 8
+    return np.asarray((values > least) * np.uint8(255))
 
 
 def read_samples(root: Path) -> list[StoredSample]:

@@ -1,8 +1,9 @@
+import cv2
 import numpy as np
 import pytest
 
 from perception_core.errors import InputError
-from perception_core.liquid.samples import SAMPLE_SIZE, Labels, Sample, read_samples, write_samples
+from perception_core.liquid.samples import SAMPLE_SIZE, Labels, Sample, read_mask, read_samples, write_samples
 
 LABELS = Labels(1, 1, 1, 27, 42, 133, 278, 60, 150.25, 260, 0.02, 0.57)
 
@@ -41,3 +42,9 @@ def test_a_damaged_label_is_named(shard):
     (shard / "labels.csv").write_text((shard / "labels.csv").read_text().replace("150.25", "half"))
     with pytest.raises(InputError, match="sample 0 is not a number"):
         read_samples(shard)
+
+
+@pytest.mark.parametrize("value", [np.uint8(1), np.uint8(255), np.uint16(1), np.uint16(65535)])
+def test_a_lossless_mask_may_mark_the_liquid_by_any_value(tmp_path, value):
+    cv2.imwrite(str(tmp_path / "mask.png"), np.eye(4, dtype=value.dtype) * value)
+    np.testing.assert_array_equal(read_mask(tmp_path / "mask.png", np.zeros((4, 4, 3), np.uint8)), 255 * np.eye(4))

@@ -79,6 +79,11 @@ def test_the_lessons_have_counter_examples_and_far_views_whose_labels_fit(pour):
 def test_a_pour_with_no_dye_or_no_cup_is_named(camera, tmp_path):
     with pytest.raises(InputError, match="no coloured water"):
         masked(read_pour(Recording(tmp_path, iter(frames(camera, True, [0.5] * 7))), camera.stage.box, None))
+    with pytest.raises(InputError, match=r"starts \d+% full"):
+        masked(
+            read_pour(Recording(tmp_path, iter(frames(camera, True, [0.5, 0.8]))), camera.stage.box, None),
+            LevelEstimator(),
+        )
     with pytest.raises(InputError, match="--cup"):
         read_pour(Recording(tmp_path, iter([np.zeros((90, 90, 3), np.uint8)])), None, LevelEstimator())
 

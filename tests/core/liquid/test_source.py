@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from perception_core.arm.profile import load_profile
 from perception_core.errors import InputError
 from perception_core.geometry import inverse, transform
 from perception_core.liquid.pouring.source import load_source
-from perception_core.liquid.pouring.teaching import teach_lip
+from perception_core.liquid.pouring.teaching import require_held, teach_lip
 from perception_core.liquid.pouring.volume import fill_for_volume
 from perception_core.outcome import Code, SkillError
 
@@ -71,3 +72,9 @@ def test_a_volume_that_the_cup_cannot_hold_is_refused(goal):
     with pytest.raises(SkillError, match="target_ml") as refusal:
         fill_for_volume(*goal)
     assert refusal.value.code == Code.INVALID_GOAL
+
+
+@pytest.mark.parametrize(("widths", "cause"), [([0.08], "fully open"), ([0.0], "or shut"), ([0.03, 0.026], "shifted")])
+def test_a_lip_is_not_taught_on_a_source_that_is_not_held(widths, cause):
+    with pytest.raises(InputError, match=cause):
+        require_held(load_profile("fr3").gripper, widths)

@@ -60,7 +60,7 @@ class ArmClient:
         action = driver_name(profile.trajectory_action, simulated)
         self._planned_for = 0.0
         self._wrench: WrenchStamped | None = None
-        self._payload = PayloadClient(node, profile.payload, simulated) if profile.payload else None
+        self._payload = PayloadClient(node, profile.payload, simulated, self._trip) if profile.payload else None
         with ExitStack() as opened:
 
             def own(part: Any) -> Any:
@@ -163,6 +163,9 @@ class ArmClient:
             await self._faults.recover()
         self.joints()
         self.claim.latch.clear()
+
+    def _trip(self, reason: str) -> None:
+        self.claim.latch.trip(reason)
 
     def _actions(self) -> list[Commands]:
         return [self._trajectories, *(self.gripper.actions.values() if self.gripper else ())]

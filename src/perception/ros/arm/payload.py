@@ -1,5 +1,6 @@
 """Tell a Franka what its hand carries."""
 
+from collections.abc import Callable
 from typing import Any
 
 from rclpy.task import Task
@@ -16,8 +17,11 @@ _ANSWER_SECONDS = 5.0
 class PayloadClient:
     """The robot refuses a load while a controller commands it. Without one, it holds its pose by itself."""
 
-    def __init__(self, node: ManagedNode[Any], profile: PayloadProfile, simulated: bool) -> None:
-        self._node, self._profile = node, profile
+    def __init__(
+        self, node: ManagedNode[Any], profile: PayloadProfile, simulated: bool, trip: Callable[[str], None]
+    ) -> None:
+        """`trip` latches the arm, so that its reset starts a controller that was left stopped."""
+        self._node, self._profile, self._trip = node, profile, trip
         self._services = DriverServices(node, simulated, _ANSWER_SECONDS, Code.NOT_READY, "is the controller active?")
         self._task: Task | None = None
 
@@ -45,12 +49,27 @@ class PayloadClient:
 
             inertia = payload.inertia.flatten("F")
             request = SetLoad.Request(mass=payload.mass, center_of_mass=payload.centre, load_inertia=inertia)
-            # Strictly, so that a controller which the operator had stopped is not started for them.
-            await services.stop_controllers(profile.controller_manager, profile.controllers, were_active=True)
+            await self._stop_controllers()
             try:
                 await services.call(SetLoad, profile.service, request, "success")
             finally:
-                await services.start_controllers(profile.controller_manager, profile.controllers)
+                await self._start_controllers()
         except Exception as error:
             return self._node.explain(error)
         return None
+
+    async def _stop_controllers(self) -> None:
+        """Strictly, so that a controller which the operator had stopped is not started for them."""
+        try:
+            await self._services.stop_controllers(self._profile.controller_manager, self._profile.controllers, True)
+        except SkillError as error:
+            if error.code == Code.TIMEOUT:
+                self._trip(f"the controller may have been left stopped: {error}")
+            raise
+
+    async def _start_controllers(self) -> None:
+        try:
+            await self._services.start_controllers(self._profile.controller_manager, self._profile.controllers)
+        except SkillError as error:
+            self._trip(f"the controller did not start again: {error}")
+            raise

@@ -40,6 +40,8 @@ class CollisionModel:
         for name, shapes in (("the tool", cell.tool.shapes), (_HELD, held)):
             if shapes:
                 bodies.append(Body(name, joints, np.vstack([shape.enclosing_spheres() for shape in shapes])))
+        # A sphere can reach out of what it encloses by nearly its radius.
+        self._deepest_rest = max(_DEEPEST_REST, bodies[-1].spheres[:, 3].max() if held else 0)
         self._parts = [name for name, _, _ in bodies]
         ends = np.cumsum([0, *(len(spheres) for _, _, spheres in bodies)])
         rows = [(frame, *ends[index : index + 2], *_bound(spheres)) for index, (_, frame, spheres) in enumerate(bodies)]
@@ -71,7 +73,7 @@ class CollisionModel:
         The spheres of an object just picked up reach into what it rests on. It may leave, but never go deeper.
         """
         first = self.clearance(path[0], _TOUCHING)
-        if first.part == _HELD and first.other not in self._parts and -_DEEPEST_REST < first.distance < 0:
+        if first.part == _HELD and first.other not in self._parts and -self._deepest_rest < first.distance < 0:
             distances = np.array([self.clearance(positions, _TOUCHING).distance for positions in path])
             if (distances > np.minimum(np.maximum.accumulate(distances), 0) - _TOUCHING).all():
                 return CollisionModel(self.arm, self.cell, cloud=self._cloud).overlap(path)

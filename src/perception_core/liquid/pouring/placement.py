@@ -24,7 +24,7 @@ _SET_BACK = 0.015
 _CLEARANCE = 0.03
 _LEAN_TOLERANCE = np.radians(3)
 _NARROWEST_RIM, _UNSEEN_RIM = 0.02, 0.045
-_HEIGHT_DISAGREEMENT = 0.02
+_HEIGHT_DISAGREEMENT = 0.015
 # At this speed and acceleration the water's surface leans by 2 degrees.
 _CARRYING = (0.15, 0.35)
 _METRES_PER_RADIAN = 0.25
@@ -61,6 +61,10 @@ def chosen_cup(setup: PourSetup, seen: CupPlace | None, why_unseen: str) -> CupP
     if "cup" not in setup.cell.targets:
         if seen is None:
             raise SkillError(Code.NO_CUP, f"the cup cannot be placed: {why_unseen}; or give the cell a target 'cup'")
+        if (sunk := setup.cell.table_height - (seen.rim_centre[2] - seen.height)) > _HEIGHT_DISAGREEMENT:
+            raise SkillError(
+                Code.NO_CUP, f"the cup seems {1000 * sunk:.0f} mm below the table; check the camera's pose"
+            )
         return seen
     rim = setup.rim_centre()
     if seen is None:

@@ -8,7 +8,7 @@ from perception_core.liquid.pouring.source import MAX_TILT
 from perception_core.liquid.pouring.weir import Vessel
 from perception_core.outcome import Code, SkillError
 
-_NOTICEABLE_RISE = 0.02
+_NOTICEABLE_RISE, _LEAST_FIRST_RISE = 0.02, 0.008
 _UNSEEN_MILLILITRES = (12.0, 90.0)
 _DRAIN_SECONDS = 3.0
 
@@ -21,8 +21,9 @@ class _Mark(NamedTuple):
 
 
 class Progress:
-    def __init__(self, vessel: Vessel, start_level: float, cup: float) -> None:
-        """`cup` is a guess at its millilitres."""
+    def __init__(self, vessel: Vessel, start_level: float, noise: float, cup: float) -> None:
+        """`noise` is the spread of one reading, and `cup` a guess at the cup's millilitres."""
+        self._first_rise = min(max(1.5 * noise, _LEAST_FIRST_RISE), _NOTICEABLE_RISE)
         self._vessel, self._start_level, self._cup = vessel, start_level, cup
         self._deepest_tilt = 0.0
         self._first: _Mark | None = None
@@ -33,9 +34,9 @@ class Progress:
         """Raises SkillError. `level` must be smoothed."""
         self._deepest_tilt = max(self._deepest_tilt, tilt)
         here = _Mark(level, self._vessel.capacity(self._deepest_tilt))
-        if level > (self._last.level if self._last else self._start_level) + _NOTICEABLE_RISE:
+        if level > (self._last.level + _NOTICEABLE_RISE if self._last else self._start_level + self._first_rise):
             self._first, self._last, self._last_progress = self._first or here, here, now
-        elif self._first is self._last and level < self._start_level + _NOTICEABLE_RISE / 4:
+        elif self._first is self._last and level < self._start_level + self._first_rise / 2:
             self._first = self._last = None  # That one rise was a misreading.
         if tilt < MAX_TILT - 0.01:
             self._last_progress = now

@@ -6,7 +6,6 @@ from perception_core.arm.cell import Cell, load_cell
 from perception_core.arm.collision.model import CollisionModel
 from perception_core.arm.gate import SafetyGate
 from perception_core.arm.profile import Arm, load_arm
-from perception_core.errors import InputError
 from perception_core.geometry import Floats
 from perception_core.liquid.pouring.source import Source, load_source
 
@@ -22,14 +21,15 @@ class PourSetup:
     time_limit: float = 180.0
     """Seconds from the first tilt."""
 
-    def __post_init__(self) -> None:
-        if self.source.grip_width is not None and self.arm.profile.gripper is None:
-            raise InputError("the source has a grip_width, but the arm's profile has no gripper to check it with")
-
     @classmethod
     def load(cls, robot: str, cell: str, source: str) -> "PourSetup":
         """From shipped profiles' names, or files."""
         return cls(load_arm(robot), load_cell(cell), load_source(source))
+
+    @property
+    def grip_width(self) -> float | None:
+        """None for a source that is fastened to the arm, as it must be to one with no gripper."""
+        return self.source.grip_width if self.arm.profile.gripper else None
 
     def gate(self) -> SafetyGate:
         return SafetyGate(CollisionModel(self.arm, self.cell, [self.source.shape()]))

@@ -11,14 +11,12 @@ from perception_core.arm.skill import Observation, Step, Steps
 from perception_core.arm.trajectory import Trajectory
 from perception_core.geometry import Floats, lean
 from perception_core.liquid.pouring.flow import FlowControl
-from perception_core.liquid.pouring.placement import chosen_cup, plan_pour, require_upright
+from perception_core.liquid.pouring.placement import PourPlan, chosen_cup, plan_pour, require_upright
 from perception_core.liquid.pouring.progress import Progress
 from perception_core.liquid.pouring.setup import PourSetup
 from perception_core.liquid.pouring.watch import LevelSample, LevelWatch
 from perception_core.liquid.pouring.weir import CupSize, Vessel
 from perception_core.outcome import Code, SkillError
-
-__all__ = ["TOLERANCE", "Pour", "PourProgress", "PourSetup"]
 
 TOLERANCE = 0.03
 """A pour succeeds when the settled level, as the camera sees it, is this near the target."""
@@ -71,10 +69,11 @@ class Pour:
         self._seen = first
         require_upright(self._base_T_lip())
         yield from self._look()
+        carry = yield from self._plan()
         if (fill := self._watch.level()) > self._target + TOLERANCE:
             raise SkillError(Code.ALREADY_FULLER, f"the cup already holds {fill:.3f}; nothing was poured")
         if self._target - fill > _WORTH_STARTING:
-            yield from self._go_to_cup()
+            yield from self._go_to_cup(carry)
             self._deadline = self._seen.time + self._setup.time_limit
             try:
                 yield from self._fill()
@@ -89,7 +88,8 @@ class Pour:
             raise SkillError(Code.MISSED_TARGET, message)
         return message
 
-    def _go_to_cup(self) -> Phase:
+    def _plan(self) -> Generator[Step[PourProgress], Observation[LevelSample], Trajectory | None]:
+        """Returns the way to the cup."""
         setup, start = self._setup, self._seen.joints.positions
         self._watch.anchor()
         seen, why_unseen = self._watch.place()
@@ -98,18 +98,19 @@ class Pour:
         if seen is not None:
             self._cup = CupSize(1e6 * _INNER_SHARE * np.pi * seen.rim_radius**2 * seen.height, _SEEN_DOUBT)
         yield from self._step("planning", compute=lambda: (plan_pour(setup, start, cup), Vessel(setup.source)))
+        plan: PourPlan
         plan, self._vessel = self._seen.computed
         self._tilter = plan.tilter
         yield from self._step("planning", plan.whole(), rehearsal=True)
-        if payload := setup.source.payload():
+        return plan.carry
+
+    def _go_to_cup(self, carry: Trajectory | None) -> Phase:
+        if payload := self._setup.source.payload():
             yield from self._step("planning", payload=payload)
-            # The driver's controller is off meanwhile, so not even a cancel may cut this short.
-            while self._seen.moving:
-                yield from self._step("planning")
-        if plan.carry is not None:
+        if carry is not None:
             self._check_orders_and_grip()
             # The source is upright, so a halt is safe here. It may hide the cup on its way.
-            yield from self._step("carrying", plan.carry)
+            yield from self._step("carrying", carry)
             while self._seen.moving:
                 self._check_orders_and_grip()
                 yield from self._step("carrying")
@@ -118,7 +119,7 @@ class Pour:
     def _fill(self) -> Phase:
         """Ends with the level settled, and the source tilted short of pouring."""
         self._flow = FlowControl(self._vessel, self._tilter, self._watch, self._cup)
-        self._progress = Progress(self._vessel, self._watch.level(), self._cup.millilitres)
+        self._progress = Progress(self._vessel, self._watch.level(), self._watch.noise(), self._cup.millilitres)
         aim = self._target - _FIRST_SHORTFALL
         for _ in range(1 + _TOP_UPS):
             yield from self._pour(aim)
@@ -188,7 +189,7 @@ class Pour:
     def _check_orders_and_grip(self) -> None:
         if self._seen.cancelled:
             raise SkillError(Code.CANCELLED, "cancelled; the source is upright")
-        wanted, width = self._setup.source.grip_width, self._seen.grip_width
+        wanted, width = self._setup.grip_width, self._seen.grip_width
         if wanted is not None and width is None:
             raise SkillError(Code.GRIP_FAILED, "the gripper reports no width, so the grip is unknown; start its driver")
         if wanted is not None and width is not None and not abs(width - wanted) <= WIDTH_TOLERANCE:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from perception_core.arm.driver_profile import GripperProfile
 from perception_core.config import Pose
 from perception_core.errors import InputError
 from perception_core.geometry import Floats
@@ -18,6 +19,7 @@ TOUCHES = (
 _LEAST_ANGLE = np.radians(20)
 _UPRIGHT_TOLERANCE, _HEADING_TOLERANCE = np.radians(4), np.radians(15)
 _LARGEST_MISS = 0.004
+_FINGER_PLAY = 0.001
 
 
 def teach_lip(base_T_flanges: Sequence[Floats]) -> tuple[Pose, float]:
@@ -44,6 +46,14 @@ def teach_lip(base_T_flanges: Sequence[Floats]) -> tuple[Pose, float]:
         )
     orientation = Rotation.from_matrix(np.column_stack([out, np.cross(up, out), up])).as_quat()
     return Pose(position=lip.round(4).tolist(), orientation=orientation.round(5).tolist()), miss
+
+
+def require_held(gripper: GripperProfile, widths: Sequence[float]) -> None:
+    """`widths` are the fingers' at the touches so far."""
+    if not gripper.widths[0] + _FINGER_PLAY < widths[-1] < gripper.widths[-1] - _FINGER_PLAY:
+        raise InputError("the fingers are fully open or shut; grip the source first, or give --fastened")
+    if max(widths) - min(widths) > 2 * _FINGER_PLAY:
+        raise InputError("the source has shifted in the fingers; grip it firmly, and teach again")
 
 
 def _unit(vector: Floats) -> Floats:

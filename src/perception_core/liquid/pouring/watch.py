@@ -14,7 +14,11 @@ from perception_core.outcome import Code, SkillError
 MAX_AGE = 0.6
 _WINDOW = 0.9
 _FEWEST_SAMPLES = 3
-_LARGEST_SHIFT = 0.25
+_LARGEST_SHIFT = (0.25, 0.05)
+"""Of the cup's width across, and of its height up or down: a cup that slides away hardly moves in the picture."""
+_LARGEST_SLIDE = 0.5
+"""Of the rim's radius."""
+_FEWEST_VOTES = 8
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class LevelWatch:
         self._inner_rows: dict[int, deque[float]] = {}
         self._newest: LevelSample | None = None
         self._last_frame = -np.inf
-        self._anchor: tuple[Box, float, float] | None = None
+        self._anchor: tuple[Box, np.ndarray, CupPlace | None] | None = None
         self._moved = False
 
     def add(self, sample: LevelSample | None) -> None:
@@ -59,9 +63,7 @@ class LevelWatch:
             self._places.append(sample.place)
         while len(self._samples) > _FEWEST_SAMPLES and self._samples[0][0] < sample.time - _WINDOW:
             self._samples.popleft()
-        if self._anchor is not None:
-            first, x, y = self._anchor
-            self._moved = bool(np.hypot(*(self._position() - (x, y))) > _LARGEST_SHIFT * first.width)
+        self._moved = self._has_moved()
 
     def problem(self, now: float) -> SkillError | None:
         """Why water may not be poured on what is known now, if there is a reason."""
@@ -74,13 +76,12 @@ class LevelWatch:
         if len(self._samples) < _FEWEST_SAMPLES or now - self._samples[-1][0] > MAX_AGE:
             return SkillError(Code.NO_CUP, "the camera shows no cup whose level is clear; look at the overlay")
         if self._moved:
-            return SkillError(Code.CUP_MOVED, "the cup has moved in the picture since the goal began")
+            return SkillError(Code.CUP_MOVED, "the cup has moved since the goal began")
         return None
 
     def anchor(self) -> None:
         """From now on, the cup must stay where it is."""
-        x, y = self._position()
-        self._anchor = (self._box, x, y)
+        self._anchor = self._box, self._position(), self.place()[0]
 
     def place(self) -> tuple[CupPlace | None, str]:
         """Or else why there is none."""
@@ -121,8 +122,19 @@ class LevelWatch:
         if not inner_rows:
             return fill
         self._inner_rows.setdefault(int(10 * fill), deque(maxlen=31)).append(inner_rows)
-        agreed = statistics.median(map(statistics.median, self._inner_rows.values()))
+        votes = [statistics.median(rows) for rows in self._inner_rows.values() if len(rows) >= _FEWEST_VOTES]
+        agreed = statistics.median(votes) if len(votes) > 2 else inner_rows
         return max(1 - (1 - fill) * inner_rows / agreed, 0.0) if fill > 0 else 0.0
+
+    def _has_moved(self) -> bool:
+        if self._anchor is None:
+            return False
+        (box, position, first), now = self._anchor, self.place()[0]
+        if (np.abs(self._position() - position) > np.multiply(_LARGEST_SHIFT, (box.width, box.height))).any():
+            return True
+        return bool(
+            first and now and np.linalg.norm(now.rim_centre - first.rim_centre) > _LARGEST_SLIDE * first.rim_radius
+        )
 
     def _position(self) -> np.ndarray:
         return np.asarray(np.median(np.array(self._samples)[-2 * _FEWEST_SAMPLES - 1 :, 2:], axis=0))

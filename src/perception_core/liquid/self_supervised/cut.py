@@ -1,5 +1,6 @@
 """Contrastive unpaired translation (Park et al., 2020) from coloured water to clear. Needs the `train` extra."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -97,13 +98,20 @@ def _patch_contrast(head: nn.Module, before: Tensor, after: Tensor) -> Tensor:
 
 
 def learn_translation(
-    coloured: Sequence[Pixels], clear: Sequence[Pixels], steps: int, seed: int, checkpoint: Path
+    coloured: Sequence[Pixels],
+    clear: Sequence[Pixels],
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+    minutes: float = math.inf,
 ) -> Generator:
     """The pictures are unpaired, with sides in multiples of 4. The coloured have their mask as a fourth channel."""
     torch.manual_seed(seed)
     cut = Cut().to(memory_format=torch.channels_last)
     # A generator that outruns its critic overshoots into the dye's opposite colour.
-    schedule = Schedule(steps, _LEARNING_RATE, weight_decay=0, seed=seed, momentum=0.5, paces={"generator": 0.25})
+    schedule = Schedule(
+        steps, _LEARNING_RATE, weight_decay=0, seed=seed, minutes=minutes, momentum=0.5, paces={"generator": 0.25}
+    )
     fit(cut, lambda replica: replica(*_patches(coloured, clear)), schedule, checkpoint)
     return cut.generator
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -18,7 +19,7 @@ from perception_core.recordings.reader import IMAGE_SUFFIXES, read_frames, read_
 
 COLOURED, CLEAR = ("coloured", "colored", "opaque"), ("clear", "transparent")
 _WRAPPERS = ("pouring_training_videos", "pouring_dataset")
-_MOST_PREPARED = 3000
+_MOST_PREPARED, _MOST_EMPTY = 3000, 30
 
 
 def folder_named(data: Path, names: tuple[str, ...]) -> Path | None:
@@ -34,23 +35,22 @@ def holds_pours(data: Path) -> bool:
 
 
 def recordings(folder: Path, topic: str | None) -> Iterator[Recording]:
-    """Each video and bag, and each folder's pictures. `empty_cup*` pictures serve their folder and those below it."""
+    """Each video and bag, and each folder's pictures. What is named `empty_cup*` serves its folder and those below."""
     found = recordings_below(folder)
-    pictures = [path for path in found if path.suffix.lower() in IMAGE_SUFFIXES]
-    empties = [path for path in pictures if _shows_empty_cup(path.relative_to(folder))]
-    frames: dict[Path, list[Path]] = {}
-    for path in pictures:
+    empties = [path for path in found if _shows_empty_cup(path.relative_to(folder))]
+    pours: dict[Path, list[Path]] = {}
+    for path in found:
         if path not in empties:
-            frames.setdefault(path.parent, []).append(path)
-    others = [path for path in found if path.suffix.lower() not in IMAGE_SUFFIXES]
-    if not (frames or others):
+            pours.setdefault(path.parent if path.suffix.lower() in IMAGE_SUFFIXES else path, []).append(path)
+    if not pours:
         raise InputError(f"{folder} holds no video, bag or folder of frames")
-    for path in others:
-        yield Recording(path, (frame.rgb for frame in read_frames(path, topic)))
-    for parent, paths in frames.items():
-        nearest = ([path for path in empties if _served(path) == above] for above in (parent, *parent.parents))
-        empty = list(map(read_picture, next(filter(None, nearest), [])[:30]))
-        yield Recording(parent, map(read_picture, paths), empty)
+
+    def pictures(paths: list[Path]) -> Iterator[Pixels]:
+        return (frame.rgb for path in paths for frame in read_frames(path, topic))
+
+    for pour, paths in pours.items():
+        nearest = ([path for path in empties if _served(path) == above] for above in (pour, *pour.parents))
+        yield Recording(pour, pictures(paths), list(islice(pictures(next(filter(None, nearest), [])), _MOST_EMPTY)))
 
 
 def _shows_empty_cup(path: Path) -> bool:

@@ -19,6 +19,7 @@ from perception_core.liquid.self_supervised.pours import Pixels, Pour
 _BELOW_THE_TOP = (-0.06, 0.55)
 """How far below the mask's top the front of the surface can be, in widths of the cup."""
 _LEAST_RISE = 0.1
+_SURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,12 @@ class Masked:
     pour: Pour | None = None
 
 
-def masked(pour: Pour) -> list[Masked]:
+def masked(pour: Pour, teacher: LevelEstimator | None = None) -> list[Masked]:
+    if teacher is not None:
+        teacher.reset()
+        seen = teacher.measure(pour.empty[0])
+        if seen.confidence > _SURE and (seen.fill or 0) > 2 * _LEAST_RISE:
+            raise InputError(f"{pour.path} starts {seen.fill:.0%} full; put a picture named empty_cup beside it")
     subtractor = Subtractor(pour.empty, pour.cup)
     masks = [subtractor.liquid(rgb) for rgb in pour.close_ups]
     if max(cv2.boundingRect(mask)[3] for mask in masks) < _LEAST_RISE * pour.cup.height:

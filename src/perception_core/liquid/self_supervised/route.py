@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,6 +38,8 @@ class Route:
     cup: Box | None = None
     topic: str | None = None
     seed: int = 0
+    minutes: float = math.inf
+    """The most that CUT may take."""
 
 
 def make_samples(data: Path, work: Path, sheet: Path, route: Route) -> list[StoredSample]:
@@ -65,7 +68,7 @@ def make_samples(data: Path, work: Path, sheet: Path, route: Route) -> list[Stor
 
 def _made_clear(samples: Sequence[Sample], clear: Sequence[Pixels], route: Route, checkpoint: Path) -> list[Sample]:
     coloured = [np.dstack([sample.rgb, sample.liquid_mask]) for sample in samples]
-    generator = learn_translation(coloured, clear, route.translation_steps, route.seed, checkpoint)
+    generator = learn_translation(coloured, clear, route.translation_steps, route.seed, checkpoint, route.minutes)
     # Whatever tint the translation leaves would give the water away, unless it is as often overdone.
     strengths = np.random.default_rng(route.seed).uniform(*_STRENGTHS, len(samples)).tolist()
     made = tqdm(
@@ -88,7 +91,7 @@ def _read(data: Path, route: Route, teacher: LevelEstimator | None) -> tuple[lis
         found = tqdm(layouts.recordings(folder, route.topic), f"reading {folder.name}", leave=False, disable=None)
         return [read_pour(recording, route.cup, finder) for recording in found]
 
-    shots = [shot for pour in pours(coloured) for shot in masked(pour)]
+    shots = [shot for pour in pours(coloured) for shot in masked(pour, finder)]
     return shots, [rgb for pour in (pours(clear) if clear else ()) for rgb in pour.close_ups]
 
 
