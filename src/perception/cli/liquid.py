@@ -15,7 +15,7 @@ from perception_core.errors import InputError
 if TYPE_CHECKING:
     from perception_core.camera.region import Box
 
-_STEPS, _BATCH, _TRANSLATION_STEPS = 2000, 32, 3000
+_STEPS, _BATCH, _TRANSLATION_STEPS = 2000, 32, 2000
 _LEARNING_RATE, _IMAGENET_LEARNING_RATE = 1e-4, 1.5e-3
 _TRANSLATION_SHARE = 0.3
 """Of --minutes."""

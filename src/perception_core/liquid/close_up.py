@@ -32,16 +32,15 @@ class CloseUp:
     box: Box
     cup: float
     """The probability of a transparent cup."""
+    mirrored: bool
 
     @property
     def drift(self) -> float:
         return float(np.abs(np.subtract(self.box, self.aim) / (2 * (self.aim.width, self.aim.height))).max())
 
-    def with_mirrored(self, outputs: Outputs) -> "CloseUp":
-        """The mean of these outputs and those for the same crop in a mirror."""
-        second = {"rows": outputs["rows"], "verdict": outputs["verdict"], "masks": outputs["masks"][..., ::-1]}
-        means: Outputs = {name: np.mean([self.outputs[name], second[name]], axis=0) for name in second}
-        return replace(self, outputs=self.outputs | means)
+    def averaged_with(self, other: Outputs) -> "CloseUp":
+        """`other` is for the same window."""
+        return replace(self, outputs={name: np.mean([self.outputs[name], other[name]], axis=0) for name in other})
 
 
 def clipped(box: Box, height: int, width: int) -> Box:

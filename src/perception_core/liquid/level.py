@@ -23,6 +23,9 @@ _SURE = 0.99
 _REFINEMENTS = 3
 _STEADY = 0.04
 """The crop stays put until an edge of the cup is this share of its size away."""
+_DITHER = 0.02
+"""A tracked cup's crop is shaken by this share of its size, and mirrored half of the time. The network's error then
+differs from frame to frame, so that a mean over frames is more exact than any one."""
 _LEAST_EVIDENCE = 0.7
 _BEYOND_DOUBT = 0.9
 """Below this confidence the cup is looked at in a mirror too."""
@@ -33,12 +36,13 @@ class LevelEstimator:
 
     def __init__(self, model_dir: Path | None = None, threads: int | None = None) -> None:
         self._model = Model("liquid", model_dir, threads)
-        self._tracked: Box | None = None
         self._region: Box | None = None
+        self.reset()
 
     def reset(self) -> None:
         """Forget the cup, before a picture that has nothing to do with the last."""
-        self._tracked = None
+        self._tracked: Box | None = None
+        self._dither = np.random.default_rng(0)
 
     def measure(self, rgb: NDArray[np.uint8], cup: Box | None = None, focal: float | None = None) -> LevelReading:
         """`cup` says where to look. It may be loose, but only a cup whose middle is inside it is read.
@@ -51,17 +55,19 @@ class LevelEstimator:
             raise InputError(f"the focal length is {focal}; give it in pixels, above 0, or leave it out")
         region = cup or Box(0, 0, rgb.shape[1], rgb.shape[0])
         region.require_inside(rgb)
-        found = self._settle(rgb, self._tracked, region) if self._tracked and region == self._region else None
-        found = found or self._search(rgb, region)
+        tracked = self._tracked if region == self._region else None
+        found = self._settle(rgb, tracked, region, dithered=True) if tracked else None
+        found = found or self._search(rgb, region, given=cup is not None)
         self._tracked, self._region = found.aim if found else None, region
         if found is None:
             return LevelReading()
         reading = read_level(found, rgb.shape, focal)
         if reading.confidence < _BEYOND_DOUBT:
-            reading = read_level(found.with_mirrored(self._outputs(rgb, found.window, mirrored=True)), rgb.shape, focal)
+            second = self._outputs(rgb, found.window, not found.mirrored)
+            reading = read_level(found.averaged_with(second), rgb.shape, focal)
         return reading
 
-    def _search(self, rgb: NDArray[np.uint8], region: Box) -> CloseUp | None:
+    def _search(self, rgb: NDArray[np.uint8], region: Box, given: bool) -> CloseUp | None:
         """From coarse to fine, so that the largest clear cup wins and the dearest search is seldom run."""
         if region.height < SMALLEST_CUP:
             return None
@@ -69,7 +75,8 @@ class LevelEstimator:
         for side in _SEARCH_SIDES:
             guesses = candidates(self._model, rgb, region, side)
             if side == _SEARCH_SIDES[0]:
-                guesses.append(region)  # The picture may be a tight crop.
+                # A user's box is likely to be tight, and a picture may be.
+                guesses.insert(0 if given else len(guesses), region)
             for guess in guesses:
                 found = self._settle(rgb, guess, region)
                 if found and found.cup > _SURE:
@@ -80,29 +87,36 @@ class LevelEstimator:
                 break
         return best
 
-    def _settle(self, rgb: NDArray[np.uint8], aim: Box, region: Box) -> CloseUp | None:
+    def _settle(self, rgb: NDArray[np.uint8], aim: Box, region: Box, dithered: bool = False) -> CloseUp | None:
         """Move the crop until the cup is in its middle. Something that is no cup seldom holds still."""
         for _ in range(_REFINEMENTS + 1):
             if not _plausible(aim, region, rgb):
                 return None
-            close_up = self._look(rgb, aim)
+            close_up = self._look(rgb, aim, dithered)
             if close_up.cup < 0.1 or close_up.drift < _STEADY:
                 break
             aim = close_up.box
         evidence = close_up.cup * sigmoid(close_up.outputs["finder"][0]).max()
         return close_up if evidence > _LEAST_EVIDENCE and close_up.drift < 3 * _STEADY else None
 
-    def _look(self, rgb: NDArray[np.uint8], aim: Box) -> CloseUp:
-        window = Box(*map(round, window_around(aim)))
-        outputs = self._outputs(rgb, window)
+    def _look(self, rgb: NDArray[np.uint8], aim: Box, dithered: bool = False) -> CloseUp:
+        *shake, coin = self._dither.uniform(-1, 1, 5) if dithered else np.zeros(5)
+        shaken = np.add(window_around(aim), _DITHER * np.multiply(shake, 2 * (aim.width, aim.height)))
+        window, mirrored = Box(*map(round, shaken.tolist())), bool(coin > 0)
+        outputs = self._outputs(rgb, window, mirrored)
         finder = outputs["finder"]
         row, column = np.unravel_index(finder[0].argmax(), finder.shape[1:])
         box = box_at(finder, int(row), int(column), window)
-        return CloseUp(aim, window, outputs, box, float(sigmoid(outputs["verdict"])[0]))
+        return CloseUp(aim, window, outputs, box, float(sigmoid(outputs["verdict"])[0]), mirrored)
 
-    def _outputs(self, rgb: NDArray[np.uint8], window: Box, mirrored: bool = False) -> Outputs:
+    def _outputs(self, rgb: NDArray[np.uint8], window: Box, mirrored: bool) -> Outputs:
+        """The right way round, however the crop was shown."""
         crop = network_input(rgb, window, CROP_SIZE)
-        return {name: value[0] for name, value in self._model(crop[..., ::-1].copy() if mirrored else crop).items()}
+        outputs = {name: value[0] for name, value in self._model(crop[..., ::-1].copy() if mirrored else crop).items()}
+        if mirrored:
+            outputs |= {name: outputs[name][..., ::-1].copy() for name in ("masks", "finder")}
+            outputs["finder"][1] *= -1
+        return outputs
 
 
 def _plausible(box: Box, region: Box, rgb: NDArray[np.uint8]) -> bool:

@@ -57,9 +57,10 @@ def test_a_tight_crop_and_a_large_frame_read_alike(estimator, frame):
     assert large.surface_row / 3 == pytest.approx(whole.surface_row, abs=1.5)
 
 
-def test_the_crop_is_steady_and_a_moved_cup_is_found_again(estimator, frame):
-    first, second = estimator.measure(frame(0.5)), estimator.measure(frame(0.52, 1e-5))
-    assert second.window == first.window
+def test_a_tracked_cup_keeps_its_box_in_a_mirror_and_a_moved_cup_is_found_again(estimator, frame):
+    first, *tracked = (estimator.measure(frame(0.5)) for _ in range(9))
+    assert len({reading.window for reading in tracked}) > 4
+    np.testing.assert_allclose([reading.cup_box for reading in tracked], [first.cup_box] * 8, atol=4)
     moved = estimator.measure(np.roll(frame(0.5), 170, axis=1))
     assert moved.cup_box.x0 == pytest.approx(first.cup_box.x0 + 170, abs=5)
     assert moved.fill == pytest.approx(0.5, abs=0.02)

@@ -72,8 +72,7 @@ def test_the_lessons_have_counter_examples_and_far_views_whose_labels_fit(pour):
     assert {sample.labels[:3] for sample in samples} == {(1, 1, 1), (1, 1, 0), (1, 0, 0), (0, 1, 1)}
     far = next(sample for sample in samples if not sample.labels.close_up)
     x, y, width, height = cv2.boundingRect(far.cup_mask // 128)
-    np.testing.assert_allclose((x, y, x + width), (far.labels.x0, far.labels.y0, far.labels.x1), atol=2)
-    assert y + height == pytest.approx(far.labels.bottom_row, abs=3)
+    np.testing.assert_allclose((x, y, x + width, y + height), far.labels[3:7], atol=2)
 
 
 def test_a_pour_with_no_dye_or_no_cup_is_named(camera, tmp_path):

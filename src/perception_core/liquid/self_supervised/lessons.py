@@ -45,9 +45,11 @@ def masked(pour: Pour, teacher: LevelEstimator | None = None) -> list[Masked]:
         raise InputError(
             f"{pour.path} shows no coloured water arriving; start with the cup empty, and use a strong dye"
         )
-    # The cup's outline, as far as the water shows it, and straight from there to the top of its box.
-    x0, y0, x1, _ = map(round, pour.cup)
-    points = np.vstack([cv2.findNonZero(np.max(masks, axis=0)).reshape(-1, 2), [[x0, y0], [x1 - 1, y0]]])
+    # The cup's outline, as far as the water shows it, and from there to the top and the foot of its box.
+    x0, y0, x1, y1 = map(round, pour.cup)
+    wet = cv2.findNonZero(np.max(masks, axis=0)).reshape(-1, 2)
+    foot = wet[wet[:, 1] > wet[:, 1].max() - _LEAST_RISE * pour.cup.height]
+    points = np.vstack([wet, foot + (0, y1 - 1 - wet[:, 1].max()), [[x0, y0], [x1 - 1, y0]]]).astype(np.int32)
     cup = np.asarray(cv2.fillConvexPoly(np.zeros_like(masks[0]), cv2.convexHull(points), 255), np.uint8)
     return [Masked(rgb, mask, pour.cup, cup, pour) for rgb, mask in zip(pour.close_ups, masks, strict=True)]
 

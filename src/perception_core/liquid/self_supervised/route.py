@@ -26,7 +26,7 @@ from perception_core.training.loop import is_lead_process, wait_for_all_processe
 
 SHEET_FILE = "translation.jpg"
 _SHOWN = 10
-_STRENGTHS = (0.75, 1.35)
+_STRENGTHS = (0.9, 1.1)
 
 
 @dataclass(frozen=True)
