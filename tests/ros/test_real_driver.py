@@ -27,7 +27,7 @@ class MockDriver:
         order = [1, 2, 0, 3, 4, 6, 5]
         self.state = JointState(
             name=["panda_finger_joint1", *(arm.chain.names[joint] for joint in order)],
-            position=[0.02, *arm.true_positions[order].tolist()],
+            position=[0.015, *arm.true_positions[order].tolist()],
             velocity=[0.0] * 8,
             effort=[math.nan] * 8,
         )
@@ -62,6 +62,7 @@ def real(tmp_path, namespace):
     profile = yaml.safe_load(shipped.read_text())
     profile |= {key: str(shipped.parent / profile[key]) for key in ("urdf", "spheres")}
     profile |= {"joint_states_topic": f"{namespace}/joints", "trajectory_action": f"{namespace}/controller"}
+    profile["gripper"]["joint_states_topic"] = profile["joint_states_topic"]
     (tmp_path / "robot.yaml").write_text(yaml.safe_dump(profile))
     for kind in ("cell", "source"):
         (tmp_path / f"{kind}.yaml").write_text(find_profile(kind, "sim").read_text())

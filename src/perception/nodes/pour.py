@@ -28,6 +28,7 @@ from perception_core.liquid.pouring.skill import Pour, PourProgress
 from perception_core.liquid.pouring.source import load_source
 from perception_core.liquid.pouring.volume import fill_for_volume
 from perception_core.liquid.pouring.watch import MAX_AGE, LevelSample
+from perception_core.outcome import SkillError
 
 
 class Settings(ArmSettings):
@@ -72,6 +73,10 @@ class PourNode(ArmNode[Settings]):
     def health(self) -> Health:
         if problem := self.arm_problem():
             return problem
+        try:
+            self._require_fingers()
+        except SkillError as error:
+            return Health(WARN, f"waiting for the gripper: {error}")
         if (sample := self._newest_level()) is None:
             return Health(WARN, f"waiting for {self._levels.topic}")
         if abs(age := self.client.now() - sample.time) > MAX_AGE:

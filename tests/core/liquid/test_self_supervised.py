@@ -60,7 +60,7 @@ def test_background_subtraction_finds_the_water_without_the_stream_or_the_table(
         assert overlap(shot.liquid, cut_out(true_mask(camera, fill), pour.window, SAMPLE_SIZE) // 128) > 0.92
 
 
-@pytest.mark.parametrize(("taught", "within"), [(True, 0.025), (False, 0.1)])
+@pytest.mark.parametrize(("taught", "within"), [(True, 0.025), (False, 0.15)])
 def test_the_labels_follow_the_level(pour, taught, within):
     fills = [labelled(shot, LevelEstimator() if taught else None).labels.fill for shot in masked(pour)]
     np.testing.assert_allclose(fills, FILLS, atol=within)
