@@ -17,7 +17,7 @@ from perception_sim.glass.camera import CupCamera
 from perception_sim.glass.view import liquid_mask
 
 _VIDEOS, _FRAMES = 3, 90
-_TRANSLATION_STEPS, _STEPS, _BATCH, _LEARNING_RATE = 1000, 300, 16, 1.5e-3
+_TRANSLATION_STEPS, _STEPS, _BATCH, _LEARNING_RATE = 1000, 450, 16, 1.5e-3
 _TESTS = 24
 
 

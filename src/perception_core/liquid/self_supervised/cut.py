@@ -76,7 +76,7 @@ class Cut(nn.Module):
         self.critic = nn.Sequential(*layers, nn.Conv2d(64, 1, 3, padding=1))
 
     def forward(self, coloured: Tensor, clear: Tensor, context: Tensor) -> Tensor:
-        """The critic also sees `context`, other clear pictures of the same places, or any colour of the room would do."""
+        """The critic also sees `context`, clear pictures of the same places, or any colour of the room would do."""
         # Half of the clear pictures are dyed here, and must come back as they were. That shows the generator where a
         # dye ends, to the pixel, long before the critic could; a fringe along the mask would give the water away.
         depths = torch.rand_like(clear[:, :1, :1, :1]) + 0.5

@@ -49,7 +49,7 @@ def masked(pour: Pour, teacher: LevelEstimator | None = None) -> list[Masked]:
     x0, y0, x1, y1 = map(round, pour.cup)
     wet = cv2.findNonZero(np.max(masks, axis=0)).reshape(-1, 2)
     foot = wet[wet[:, 1] > wet[:, 1].max() - _LEAST_RISE * pour.cup.height]
-    points = np.vstack([wet, foot + (0, y1 - 1 - wet[:, 1].max()), [[x0, y0], [x1 - 1, y0]]]).astype(np.int32)
+    points = np.vstack([wet, np.add(foot, (0, y1 - 1 - wet[:, 1].max())), [[x0, y0], [x1 - 1, y0]]]).astype(np.int32)
     cup = np.asarray(cv2.fillConvexPoly(np.zeros_like(masks[0]), cv2.convexHull(points), 255), np.uint8)
     return [Masked(rgb, mask, pour.cup, cup, pour) for rgb, mask in zip(pour.close_ups, masks, strict=True)]
 
@@ -94,7 +94,9 @@ def _covered(sample: Sample, rng: np.random.Generator) -> Sample:
     above, below = rng.uniform(0.08, 0.3, 2) * (labels.y1 - labels.y0)
     rows = slice(max(int(labels.surface_row - above), 0), int(labels.surface_row + below))
     rgb, liquid, cup = sample.rgb.copy(), sample.liquid_mask.copy(), sample.cup_mask.copy()
-    rgb[rows], liquid[rows], cup[rows] = rng.integers(30, 226, 3), 0, 0
+    # Blotched, since still water before a plain table is as flat as a board.
+    blotches = cv2.resize(rng.integers(0, 256, (6, 3, 3), np.uint8), SAMPLE_SIZE)
+    rgb[rows], liquid[rows], cup[rows] = blotches[rows], 0, 0
     return Sample(rgb, liquid, cup, labels._replace(readable=0))
 
 
