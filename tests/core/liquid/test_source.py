@@ -78,3 +78,10 @@ def test_a_volume_that_the_cup_cannot_hold_is_refused(goal):
 def test_a_lip_is_not_taught_on_a_source_that_is_not_held(widths, cause):
     with pytest.raises(InputError, match=cause):
         require_held(load_profile("fr3").gripper, widths)
+
+
+@pytest.mark.parametrize("key", ["mass", "grip_width"])
+def test_a_blank_value_does_not_switch_a_check_off(tmp_path, key):
+    (path := tmp_path / "source.yaml").write_text(f"lip: {{position: [0, 0, 0]}}\nradius: 0.04\nheight: 0.13\n{key}:\n")
+    with pytest.raises(InputError, match=f"{key}: give a number"):
+        load_source(str(path))

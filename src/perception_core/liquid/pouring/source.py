@@ -1,7 +1,7 @@
 """The vessel that the arm pours from."""
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from perception_core.arm.collision.shapes import Cylinder, Shape
 from perception_core.arm.payload import Payload
@@ -29,6 +29,14 @@ class Source(ConfigFile):
     """Empty, in kilograms. Left out, the arm's payload is left as it is."""
     grip_width: float | None = Field(None, ge=0, lt=0.3)
     """Between the fingers when they hold it. Left out for a source that is fastened to the arm."""
+
+    @field_validator("mass", "grip_width")
+    @classmethod
+    def _is_filled_in(cls, value: float | None) -> float:
+        """A blank would switch its check off unnoticed."""
+        if value is None:
+            raise ValueError("give a number, or delete the line")
+        return value
 
     def volume(self, tilt: float, head: Floats | float = 0.0) -> Floats:
         """How much water it holds at `tilt` when the surface stands `head` metres above the lip."""
