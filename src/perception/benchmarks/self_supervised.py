@@ -21,7 +21,7 @@ _TRANSLATION_STEPS, _STEPS, _BATCH, _LEARNING_RATE = 1000, 450, 16, 1.5e-3
 _TESTS = 24
 
 
-def measure(seed: int, folder: Path | None = None) -> dict[str, float]:
+def measure(seed: int) -> dict[str, float]:
     """As in the paper: one glass, one room and one camera. The box around the glass is given, a few pixels off."""
     rng = np.random.default_rng(seed)
     camera = CupCamera(seed)
@@ -29,7 +29,7 @@ def measure(seed: int, folder: Path | None = None) -> dict[str, float]:
     tests = [_unseen_frame(camera, fill, rng) for fill in np.linspace(0.1, 0.9, _TESTS)]
     metrics = {}
     with tempfile.TemporaryDirectory() as scratch:
-        data = folder or Path(scratch)
+        data = Path(scratch)
         for name, filmed in (("coloured", CupCamera(seed, dyed=True)), ("clear", camera)):
             for video in range(_VIDEOS):
                 _film(filmed, data / name / f"pour_{video}.avi", rng)

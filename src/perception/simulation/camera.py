@@ -17,6 +17,7 @@ from perception.ros.arm.names import driver_name
 from perception.ros.convert import NANOSECONDS, image_message, time_message
 from perception.ros.fixed_frames import STATIC_QOS, STATIC_TOPIC
 from perception.ros.node import ManagedNode
+from perception_core.camera.lens import Lens
 from perception_core.camera.profile import info_topic, load_camera
 from perception_core.geometry import Floats, focal_length
 from perception_sim.lockstep import CAMERA_LATENCY
@@ -76,8 +77,8 @@ class SimulatedCamera:
                 self._depths.publish(message)
 
     def _info(self, header: Header, height: int, width: int) -> CameraInfo:
-        focal = focal_length(height, self._vertical_fov)
-        projection = np.array([[focal, 0, (width - 1) / 2, 0], [0, focal, (height - 1) / 2, 0], [0, 0, 1, 0]])
+        lens = Lens.centred(focal_length(height, self._vertical_fov), (width, height))
+        projection = np.column_stack([lens.matrix, np.zeros(3)])
         info = CameraInfo(header=header, height=height, width=width, distortion_model="plumb_bob", d=[0.0] * 5)
         info.k, info.r, info.p = projection[:, :3].flatten(), np.eye(3).flatten(), projection.flatten()
         return info

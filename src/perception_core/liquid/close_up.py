@@ -13,11 +13,12 @@ from perception_core.liquid.reading import Floats, LevelReading
 
 Outputs = dict[str, NDArray[np.float32]]
 
-# These four were set on rendered scenes outside the training set.
+# These three were set on rendered scenes outside the training set.
 _IN_SIGHT = 0.8
 _IN_SIGHT_IF_CROSSED = 0.99
 _SURFACE_TEMPERATURE = 1.5
 _MASK_WEIGHT = 0.5
+"""On renders the mask gains nothing over the rows alone. It is there for the false edges of real scenes."""
 _ROW_TOLERANCES = (0.06, 0.04, 0.08)
 """For the rim, the surface and the inner bottom, as shares of the cup's height."""
 

@@ -41,10 +41,8 @@ def read_cases(path: Path, topic: str | None = None) -> Iterator[Case]:
 
 
 def _rendered(stored: StoredSample) -> Case:
-    picture, rgb = stored.folder / f"rgb_{stored.number}.jpg", stored.picture("rgb")
-    return Case(
-        str(picture), rgb, read_mask(picture.with_name(f"liquid_mask_{stored.number}.jpg"), rgb), stored.labels.fill
-    )
+    name, mask = stored.folder / f"rgb_{stored.number}.jpg", stored.picture("liquid_mask") > 127
+    return Case(str(name), stored.picture("rgb"), mask * np.uint8(255), stored.labels.fill)
 
 
 def _annotated(label: Path) -> Case:

@@ -30,7 +30,7 @@ _LOOK_SECONDS = (0.5, 3.0)
 _SETTLE_SECONDS = 1.7
 _COMMAND_PERIOD = 0.2
 # Each command tilts for only this long before it turns back, which bounds what a dead node can pour.
-COMMAND_SECONDS = 0.4
+_COMMAND_SECONDS = 0.4
 _UNSEEN_CUP, _SEEN_DOUBT = CupSize(300.0, 0.45), 0.25
 _INNER_SHARE = 0.7
 """Of the cylinder around a glass, about this much holds water."""
@@ -142,11 +142,11 @@ class Pour:
         began, self._commanded = self._seen.time, -np.inf
         tilt = self._flow.pause_tilt(began)
         while self._check_flow() < began + _SETTLE_SECONDS:
-            yield from self._tilting("settling", lambda now: self._tilter.go_to(now, tilt, COMMAND_SECONDS))
+            yield from self._tilting("settling", lambda now: self._tilter.go_to(now, tilt, _COMMAND_SECONDS))
         self._flow.settled(self._watch.level())
 
     def _command(self, now: float, rate: float) -> Trajectory:
-        return self._tilter.command(now, rate, COMMAND_SECONDS)
+        return self._tilter.command(now, rate, _COMMAND_SECONDS)
 
     def _tilting(self, phase: str, command: Callable[[float], Trajectory]) -> Phase:
         now, trajectory = self._seen.time, None

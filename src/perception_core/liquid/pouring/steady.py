@@ -5,7 +5,7 @@ from perception_core.liquid.pouring.skill import Phase, Pour
 
 
 class SteadyPour(Pour):
-    """It sees through the same model and the same checks as `Pour`, and stops on the newest readings."""
+    """It sees through the same model as `Pour` and stops on the newest readings. It does not check for a rise."""
 
     def __init__(self, setup: PourSetup, target_fill: float, rate: float) -> None:
         """`rate` is in radians a second."""
