@@ -22,6 +22,15 @@ def inverse(a_T_b: Floats) -> Floats:
     return b_T_a
 
 
+def moved(a_T_b: Floats, points: ArrayLike) -> Floats:
+    """Points (..., 3) from frame b to frame a."""
+    return np.asarray(np.asarray(points) @ a_T_b[:3, :3].T + a_T_b[:3, 3])
+
+
+def unit(vectors: ArrayLike) -> Floats:
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
 def lean(world_T_frame: Floats) -> float:
     """The angle between the frame's z axis and the world's."""
     return float(np.arctan2(np.hypot(*world_T_frame[:2, 2]), world_T_frame[2, 2]))

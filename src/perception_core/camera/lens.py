@@ -54,6 +54,17 @@ class Lens:
             plane = _undistort(centred, self.matrix, distortion, R=np.eye(3), P=np.eye(3), criteria=_UNTIL_EXACT)
         return np.column_stack([plane[:, 0], np.ones(len(plane))])
 
+    def ray_grid(self, shape: tuple[int, ...], step: int = 1) -> NDArray[np.float32]:
+        """`rays` through the centre of every `step`th pixel of an image, as (rows, columns, 3)."""
+        ys, xs = np.mgrid[: shape[0] : step, : shape[1] : step] + 0.5
+        return self.rays(np.stack([xs, ys], axis=-1)).astype(np.float32).reshape(*xs.shape, 3)
+
+    def project(self, points: ArrayLike) -> NDArray[np.float64]:
+        """The inverse of `rays`: (n, 2) pixels for (n, 3) points in front of the camera."""
+        project: Any = cv2.fisheye.projectPoints if self.fisheye else cv2.projectPoints
+        points, none = np.asarray(points, float).reshape(-1, 1, 3), np.zeros(3)
+        return np.asarray(project(points, none, none, self.matrix, np.array(self.distortion))[0][:, 0] + 0.5)
+
 
 # OpenCV 5 merged the two.
 _undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)

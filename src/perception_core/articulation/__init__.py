@@ -1,0 +1,1 @@
+"""Learn how a book, lid, door or drawer opens from one demonstration, and open others."""
