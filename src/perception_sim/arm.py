@@ -45,11 +45,19 @@ class SimulatedArm:
         self._spline: PPoly | None = None
         self._started = 0.0
 
+    @property
+    def desired(self) -> Floats:
+        """Where the controller wants the joints."""
+        return self.true_positions
+
     def joints(self) -> Joints:
+        return self._measured(self._velocities)
+
+    def _measured(self, velocities: Floats) -> Joints:
         """With sensor noise, and continuous joints wrapped as Kinova's driver reports them."""
         noise = self._rng.standard_normal((2, len(self.true_positions)))
         positions = self.chain.difference(self.true_positions + _POSITION_NOISE * noise[0], np.zeros(1))
-        return Joints(self.time, positions, self._velocities + _VELOCITY_NOISE * noise[1])
+        return Joints(self.time, positions, velocities + _VELOCITY_NOISE * noise[1])
 
     def running(self) -> bool:
         return self._spline is not None
@@ -82,15 +90,23 @@ class SimulatedArm:
         self.validate(times, derivatives)
         times, derivatives = times[times >= 0], [column[times >= 0] for column in derivatives]
         first = derivatives[0][0]
+        present = (self.desired, self._velocities, self._accelerations)
         # Only the approach to the first point takes the short way round.
-        turns = self.true_positions + self.chain.difference(first, self.true_positions) - first
-        present = (self.true_positions, self._velocities, self._accelerations)
+        turns = self.desired + self.chain.difference(first, self.desired) - first
         columns = [derivatives[0] + turns, *derivatives[1:]]
         knots = np.append(0.0, times + _LATENCY)
         self._spline = hermite_spline(knots, [np.vstack(pair) for pair in zip(present, columns, strict=False)])
         self._started = self.time
 
     def hold(self) -> None:
+        """At the measured position."""
+        self._track(self.true_positions)
+        self._rest()
+
+    def _track(self, positions: Floats) -> None:
+        self.true_positions = positions
+
+    def _rest(self) -> None:
         self._spline = None
         self._velocities = self._accelerations = np.zeros_like(self.true_positions)
 
@@ -106,8 +122,9 @@ class SimulatedArm:
         if self.mode is Mode.READY and not allowed.all():
             self.mode = Mode.REFLEX
         if self.mode is Mode.READY:
-            self.true_positions, self._velocities, self._accelerations = positions, velocities, accelerations
+            self._track(positions)
+            self._velocities, self._accelerations = velocities, accelerations
         else:
             self._velocities = self._accelerations = np.zeros_like(positions)
         if elapsed == spline.x[-1]:
-            self.hold()
+            self._rest()

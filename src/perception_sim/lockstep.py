@@ -61,7 +61,7 @@ class ArmWorld:
         assert self._gripper
         if grip.force:
             window = 1.0 if grip.width is None else WIDTH_TOLERANCE
-            self._gripper.grasp(grip.width or 0.0, window, window)
+            self._gripper.grasp(grip.width or 0.0, window, window, grip.force)
         else:
             self._gripper.move(grip.width or 0.0)
 

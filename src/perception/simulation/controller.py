@@ -39,7 +39,7 @@ class SimulatedController:
             self._reported = self._arm.time
             feedback = FollowJointTrajectory.Feedback(header=state.header, joint_names=state.name)
             feedback.actual.positions, feedback.actual.velocities = state.position, state.velocity
-            feedback.desired.positions = self._arm.true_positions.tolist()
+            feedback.desired.positions = self._arm.desired.tolist()
             handle.publish_feedback(feedback)
 
     def switch(self, active: bool) -> None:

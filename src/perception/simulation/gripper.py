@@ -49,7 +49,7 @@ class GripperServers:
     def _result(self, kind: Any) -> Any:
         succeeded = self.gripper.succeeded
         if kind is ParallelGripperCommand:
-            stalled = self.gripper.width == self.gripper.object_width > 0
+            stalled = self.gripper.stalled
             return kind.Result(state=self.state(), stalled=stalled, reached_goal=not stalled)
         if kind is GripperCommand:
             # Franka's takes half the opening and answers with the whole.
@@ -57,7 +57,7 @@ class GripperServers:
         return kind.Result(success=succeeded)
 
     def _grasp(self, goal: Any) -> None:
-        self.gripper.grasp(self._fits(goal.width), goal.epsilon.inner, goal.epsilon.outer)
+        self.gripper.grasp(self._fits(goal.width), goal.epsilon.inner, goal.epsilon.outer, goal.force)
 
     def _parallel(self, goal: ParallelGripperCommand.Goal) -> None:
         if len(goal.command.position) != 1:

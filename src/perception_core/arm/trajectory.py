@@ -19,6 +19,8 @@ class Joints:
     time: float
     positions: Floats
     velocities: Floats
+    efforts: Floats | None = None
+    """Gravity's share included. None when the driver gives none."""
 
     @property
     def moving(self) -> bool:

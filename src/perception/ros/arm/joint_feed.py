@@ -60,4 +60,7 @@ class JointFeed:
         if not len(state.name) == len(state.position) == len(state.velocity):
             raise SkillError(Code.ARM_FAULT, f"{self._input.topic} must give a position and a velocity for each joint")
         order = [state.name.index(name) for name in self._names]
-        return Joints(to_seconds(state.header.stamp), np.take(state.position, order), np.take(state.velocity, order))
+        positions, velocities = np.take(state.position, order), np.take(state.velocity, order)
+        efforts = np.take(state.effort, order) if len(state.effort) == len(state.name) else np.array(np.nan)
+        known = np.isfinite(efforts).all() and efforts.any()
+        return Joints(to_seconds(state.header.stamp), positions, velocities, efforts if known else None)

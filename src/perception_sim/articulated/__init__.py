@@ -1,0 +1,1 @@
+"""Books, doors and drawers that open by contact."""
