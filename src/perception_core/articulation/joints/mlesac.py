@@ -1,0 +1,120 @@
+"""MLESAC (Torr and Zisserman 2000): of many lines and circles through a few samples, the most likely one.
+
+The likelihood mixes Gaussian inliers with uniform outliers. Each guess brings its own estimate of the noise and of the
+share of outliers, so there is no threshold to set. A still part needs no guess of its own: any line through it serves.
+"""
+
+import math
+
+import numpy as np
+
+from perception_core.arm.compiled import helper, kernel
+from perception_core.articulation.joints.model import RESOLUTION, Floats
+
+_GUESSES = 48
+"""With half of the samples bad, all of this many triples are spoilt once in 600 times."""
+_JURY = 64
+"""Guesses are scored on this many samples, so their cost does not grow with the track."""
+
+Vector = tuple[float, float, float]
+
+
+def consensus(points: Floats, random: np.random.Generator) -> Floats:
+    """The offsets (n, 3) of the points from the most likely line or circle."""
+    jury = points[np.linspace(0, len(points) - 1, min(len(points), _JURY)).astype(np.intp)]
+    return _consensus(points, jury, random.integers(len(points), size=(_GUESSES, 3)))
+
+
+@helper
+def _row(points: Floats, index: int) -> Vector:
+    return points[index, 0], points[index, 1], points[index, 2]
+
+
+@helper
+def _plus(a: Vector, scale: float, b: Vector) -> Vector:
+    return a[0] + scale * b[0], a[1] + scale * b[1], a[2] + scale * b[2]
+
+
+@helper
+def _dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@helper
+def _unit(a: Vector) -> Vector:
+    return _plus((0.0, 0.0, 0.0), 1 / math.sqrt(_dot(a, a) + 1e-300), a)
+
+
+@helper
+def _cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@helper
+def _offset(point: Vector, center: Vector, axis: Vector, radius: float) -> Vector:
+    """From a circle about the axis. A radius of zero stands for the axis itself, a line."""
+    arm = _plus(point, -1.0, center)
+    flat = _plus(arm, -_dot(arm, axis), axis)
+    return _plus(arm, -radius, _unit(flat)) if radius else flat
+
+
+@helper
+def _log_likelihood(sizes: Floats, volume: float) -> float:
+    """Of squared distances across a curve, with outliers spread over a cross-section of `volume`."""
+    # Start from the scale of the closest quarter, which outliers hardly move.
+    variance = 0.0
+    for size in sizes:
+        variance += size / len(sizes)
+    for _ in range(4):
+        total, found = 0.0, 0
+        for size in sizes:
+            total, found = total + size * (size <= variance), found + (size <= variance)
+        if found <= max(len(sizes) // 2, 6):
+            break
+        variance = total / found
+    variance, share, score = variance + RESOLUTION**2, 0.5, 0.0
+    for _ in range(2):
+        weight, total, score, product = 1e-9, 0.0, 0.0, 1.0
+        peak, floor = share / (2 * math.pi * variance), (1 - share) / volume
+        for size in sizes:
+            inlier = peak * math.exp(-size / (2 * variance)) if size < 50 * variance else 0.0
+            weight, total = weight + inlier / (inlier + floor), total + size * inlier / (inlier + floor)
+            product *= inlier + floor
+            if not 1e-100 < product < 1e100:
+                score, product = score + math.log(product), 1.0
+        score += math.log(product)
+        variance, share = total / (2 * weight) + RESOLUTION**2, min(weight / len(sizes), 0.99)
+    return score
+
+
+@kernel
+def _consensus(points: Floats, jury: Floats, triples: np.ndarray) -> Floats:
+    sizes, offsets = np.empty(len(jury)), np.empty_like(points)
+    volume = RESOLUTION**2
+    for index in range(len(jury)):
+        gap = _plus(_row(jury, index), -1.0, _row(jury, (index + len(jury) // 2) % len(jury)))
+        volume += 4 * _dot(gap, gap) / len(jury)
+    best, best_score = (_row(points, 0), (1.0, 0.0, 0.0), 0.0), -math.inf
+    for guess in range(len(triples)):
+        origin = _row(points, triples[guess, 0])
+        u = _plus(_row(points, triples[guess, 1]), -1.0, origin)
+        v = _plus(_row(points, triples[guess, 2]), -1.0, origin)
+        normal = _cross(u, v)
+        area = _dot(normal, normal)
+        for bent in range(2):
+            center, axis, radius = origin, _unit(u if _dot(u, u) > _dot(v, v) else v), 0.0
+            if bent:
+                if area <= 1e-12 * _dot(u, u) * _dot(v, v):
+                    continue
+                arm = _plus((0.0, 0.0, 0.0), _dot(u, u) / (2 * area), _cross(v, normal))
+                arm = _plus(arm, _dot(v, v) / (2 * area), _cross(normal, u))
+                center, axis, radius = _plus(origin, 1.0, arm), _unit(normal), math.sqrt(_dot(arm, arm))
+            for index in range(len(jury)):
+                offset = _offset(_row(jury, index), center, axis, radius)
+                sizes[index] = _dot(offset, offset)
+            score = _log_likelihood(sizes, volume) - bent * math.log(len(jury))
+            if score > best_score:
+                best, best_score = (center, axis, radius), score
+    for index in range(len(points)):
+        offsets[index, 0], offsets[index, 1], offsets[index, 2] = _offset(_row(points, index), *best)
+    return offsets
