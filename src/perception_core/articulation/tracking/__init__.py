@@ -1,0 +1,1 @@
+"""Follows markers and moving parts through an RGB-D recording."""
