@@ -14,11 +14,12 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from perception_core.camera.region import Box
 from perception_core.config import Pose, validated
+from perception_core.stamps import NANOSECONDS as NANOSECONDS
+from perception_core.stamps import to_nanoseconds as to_nanoseconds
+from perception_core.stamps import to_seconds as to_seconds
 
 if TYPE_CHECKING:  # It brings SciPy, which camera nodes do not need.
     from perception_core.arm.trajectory import Trajectory
-
-NANOSECONDS = 10**9
 
 
 def byte_array(content: NDArray[np.uint8]) -> "array.array[int]":
@@ -34,14 +35,6 @@ def image_message(pixels: NDArray[np.uint8], header: Header) -> Image:
     encoding = "rgb8" if pixels.ndim == 3 else "mono8"
     step = pixels.size // height
     return Image(header=header, height=height, width=width, encoding=encoding, step=step, data=byte_array(pixels))
-
-
-def to_nanoseconds(stamp: Time | Duration) -> int:
-    return int(stamp.sec * NANOSECONDS + stamp.nanosec)
-
-
-def to_seconds(stamp: Time | Duration) -> float:
-    return to_nanoseconds(stamp) / NANOSECONDS
 
 
 def time_message(nanoseconds: int) -> Time:
