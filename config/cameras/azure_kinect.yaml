@@ -2,3 +2,4 @@
 format_version: 1
 color_topic: /rgb/image_raw
 depth_topic: /depth_to_rgb/image_raw
+raw_depth_topic: /depth/image_raw

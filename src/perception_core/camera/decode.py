@@ -49,6 +49,9 @@ _ENCODINGS |= {
     "16UC4": _ENCODINGS["bgra16"],
 }
 _DEPTH_ENCODINGS = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}
+_DEPTH_CODECS = ("", "compressedDepth", "compressedDepth png")
+# Before compressedDepth's PNG: a format number, then a and b, by which float depth is stored as a / depth + b.
+DEPTH_PREFIX = struct.Struct("<iff")
 
 
 def decode_color(message: Any) -> NDArray[np.uint8]:
@@ -62,13 +65,24 @@ def decode_color(message: Any) -> NDArray[np.uint8]:
 
 
 def decode_depth(message: Any) -> NDArray[np.float32]:
-    """Decode a sensor_msgs Image to metres, with NaN where depth is missing, or raise FrameError."""
-    if (encoding := _label(message)) not in _DEPTH_ENCODINGS:
-        raise FrameError(f"{encoding[:40]!r} is not raw depth; publish one of {', '.join(_DEPTH_ENCODINGS)}")
-    check_size(message.width, message.height)
-    kind, unit = _DEPTH_ENCODINGS[encoding]
-    metres = _samples(message, kind, 1)[..., 0] * np.float32(unit)
+    """Decode an Image or a PNG CompressedImage to metres, with NaN where depth is missing, or raise FrameError."""
+    kind, unit = _DEPTH_ENCODINGS[depth_encoding(message)]
+    if hasattr(message, "format"):
+        samples = _decode_compressed_depth(message, kind)
+    else:
+        check_size(message.width, message.height)
+        samples = _samples(message, kind, 1)[..., 0]
+    metres = samples * np.float32(unit)
     return np.where((metres > 0) & (metres < np.inf), metres, np.float32(np.nan))
+
+
+def depth_encoding(message: Any) -> str:
+    """Raises FrameError unless the message's label is one that `decode_depth` reads."""
+    encoding, _, codec = (label := _label(message)).partition(";")
+    if encoding not in _DEPTH_ENCODINGS or codec.strip() not in _DEPTH_CODECS:
+        accepted = ", ".join(_DEPTH_ENCODINGS)
+        raise FrameError(f"{label[:40]!r} is not raw depth; publish one of {accepted}, or compressedDepth as PNG")
+    return encoding
 
 
 def is_depth(message: Any) -> bool:
@@ -158,6 +172,24 @@ def _decode_compressed(message: Any) -> NDArray[np.uint8]:
     if original.startswith("bayer") and conversion is not None and stored.rstrip().endswith("compressed"):
         return np.asarray(cv2.cvtColor(rgb[..., 0], conversion), np.uint8)
     return rgb
+
+
+def _decode_compressed_depth(message: Any, kind: str) -> NDArray[Any]:
+    content = memoryview(message.data)
+    try:
+        _, a, b = DEPTH_PREFIX.unpack_from(content)
+        header = _open(png := content[DEPTH_PREFIX.size :])
+        check_size(*header.size)
+        header.verify()
+    except (OSError, ValueError, SyntaxError, struct.error, Image.DecompressionBombError) as error:
+        raise FrameError("the compressed depth is cut off or corrupt") from error
+    stored = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_UNCHANGED)
+    if stored is None or stored.dtype != np.uint16 or stored.ndim != 2:
+        raise FrameError("the compressed depth is not a 16-bit grey PNG; use the raw depth topic")
+    if kind == "u2":
+        return stored
+    with np.errstate(all="ignore"):
+        return np.where(stored > 0, a / (stored.astype(np.float32) - b), np.float32(0))
 
 
 def _decode_jpeg(content: bytes | memoryview, image: Image.Image) -> NDArray[np.uint8]:

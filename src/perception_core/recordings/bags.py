@@ -3,10 +3,13 @@
 import re
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from perception_core.errors import InputError
 from perception_core.recordings.frame import OnProblem, list_entries, log_problem, unreadable
+
+if TYPE_CHECKING:
+    from perception_core.recordings.splits import SplitBag
 
 # The recorder's name for a file: BAG_3.mcap, BAG_3.db3.zstd, BAG.bag.active.
 _BAG_FILE = re.compile(r"(?P<bag>.*?)(_\d+)?\.(mcap|db3|bag)(\.zstd|\.active)?", re.IGNORECASE)
@@ -15,12 +18,11 @@ _BAG_FILE = re.compile(r"(?P<bag>.*?)(_\d+)?\.(mcap|db3|bag)(\.zstd|\.active)?",
 class ImageStream:
     """One image topic. Iterating, any number of times, gives (log time in ns, undecoded message)."""
 
-    def __init__(self, path: Path, files: list[Path], topic: str | None, on_problem: OnProblem) -> None:
+    def __init__(self, bag: "SplitBag", topic: str | None, on_problem: OnProblem) -> None:
         from perception_core.recordings.messages import COMPRESSED_IMAGE, image_type
-        from perception_core.recordings.splits import SplitBag
 
-        self.path = path
-        self._bag = SplitBag(path, files)
+        self.path = bag.path
+        self._bag = bag
         self._topic = self._bag.choose(topic)
         self._on_problem = on_problem
         self.topic = self._topic.name
@@ -35,7 +37,14 @@ class ImageStream:
 
 
 def open_image_stream(path: Path, topic: str | None = None, on_problem: OnProblem = log_problem) -> ImageStream:
-    """Open a bag (its folder, metadata.yaml or one file) at `topic` or its only colour topic, or raise InputError."""
+    """Open a bag at `topic` or its only colour topic, or raise InputError."""
+    return ImageStream(open_bag(path), topic, on_problem)
+
+
+def open_bag(path: Path) -> "SplitBag":
+    """From its folder, its metadata.yaml or one file. Raises InputError."""
+    from perception_core.recordings.splits import SplitBag
+
     path = Path(path)
     try:
         path.stat()
@@ -43,7 +52,7 @@ def open_image_stream(path: Path, topic: str | None = None, on_problem: OnProble
         files = _bag_files(folder) if folder.is_dir() else [path]
         if not files or not all(file.is_file() for file in files):
             raise InputError(f"{path} is not a bag: it holds no .mcap, .db3 or .bag file")
-        return ImageStream(folder, files, topic, on_problem)
+        return SplitBag(folder, files)
     except OSError as error:
         raise unreadable(path, error) from error
 

@@ -24,8 +24,8 @@ class Frame:
     frame_id: str = ""
 
 
-def skipped(source: Path, index: int, cause: object) -> str:
-    return f"{source}: frame {index} skipped: {cause}"
+def skipped(source: Path, index: int, cause: object, what: str = "frame") -> str:
+    return f"{source}: {what} {index} skipped: {cause}"
 
 
 def cut_short(source: Path) -> str:

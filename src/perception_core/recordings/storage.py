@@ -19,8 +19,8 @@ import zstandard
 MAX_CHUNK_BYTES = 1 << 30
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
-# (log time in ns, serialised message), or None for a message that is known to be lost.
-Messages = Generator[tuple[int, bytes | memoryview] | None, None, None]
+# (channel, log time in ns, serialised message), or None for a message that is known to be lost.
+Messages = Generator[tuple[int, int, bytes | memoryview] | None, None, None]
 
 
 class Damaged(Exception):
@@ -128,7 +128,7 @@ class ChunkedStorage(Storage):
 
     def messages(self, channels: set[int]) -> Messages:
         for message in self._walk(channels):
-            yield message and (message[0].log_time_ns, message[1])
+            yield message and (message[0].channel, message[0].log_time_ns, message[1])
 
     def _records(self, stream: BinaryIO, start: int) -> Iterator[tuple[Record, int]]:
         """Yield each record and its payload's offset, up to the stream's end. Payloads are passed over unread."""

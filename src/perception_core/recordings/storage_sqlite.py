@@ -59,7 +59,7 @@ class SqliteStorage(Storage):
             yield from self._rows(channels)
             return
         # SQLite fills the rest of a cut page with zeros, so the last message that reads well cannot be trusted.
-        held: list[tuple[int, bytes | memoryview] | None] = []
+        held: list[tuple[int, int, bytes | memoryview] | None] = []
         with suppress(Damaged):
             for row in self._rows(channels):
                 if row is not None:
@@ -71,16 +71,18 @@ class SqliteStorage(Storage):
     def _rows(self, channels: set[int]) -> Messages:
         # One query a row: a cursor reads ahead, so a bad row would take the good one before it, and all after it.
         wanted = ",".join(map(str, channels))
-        following = f"SELECT id, timestamp FROM messages WHERE id > ? AND topic_id IN ({wanted}) ORDER BY id LIMIT 1"
+        following = (
+            f"SELECT id, topic_id, timestamp FROM messages WHERE id > ? AND topic_id IN ({wanted}) ORDER BY id LIMIT 1"
+        )
         with self._connect() as database:
             row_id = -1
             while row := database.execute(following, [row_id]).fetchone():
                 if row[0] <= row_id:
                     raise Damaged("rows are out of order")
-                row_id, log_time_ns = row
+                row_id, channel, log_time_ns = row
                 try:
                     with database.blobopen("messages", "data", row_id, readonly=True) as blob:
-                        message = int(log_time_ns), blob.read()
+                        message = int(channel), int(log_time_ns), blob.read()
                 except (sqlite3.DatabaseError, TypeError, ValueError):
                     yield None
                 else:

@@ -304,6 +304,6 @@ def test_bags_from_rosbag2s_own_recorder_read_as_in_rosbags(shared_data):
         with pytest.raises(InputError, match="no image topic with messages; its topics are"):
             read_frames(bag)
         for file in [*map(McapStorage, bag.glob("*.mcap")), *map(SqliteStorage, bag.glob("*.db3"))]:
-            ours = [(time, bytes(data)) for time, data in file.messages(set(file.topics))]
+            ours = [(time, bytes(data)) for _, time, data in file.messages(set(file.topics))]
             with rosbag2.Reader(file.path) as reader:
                 assert sorted(ours) == sorted((time, data) for _, time, data in reader.messages()) != []
