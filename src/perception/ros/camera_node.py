@@ -8,18 +8,15 @@ from typing import Literal, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
-from rclpy.exceptions import InvalidTopicNameException
 from rclpy.publisher import Publisher
-from rclpy.validate_topic_name import validate_topic_name
 from std_msgs.msg import Header
 
 from perception.ros.convert import image_message
-from perception.ros.image_input import ImageInput, ImageMessage
+from perception.ros.image_input import ImageInput, ImageMessage, require_topic_name
 from perception.ros.newest import NewestWorker
 from perception.ros.node import OK, WARN, Health, ManagedNode, NodeSettings
 from perception_core.camera.decode import decode_color
 from perception_core.camera.profile import load_camera
-from perception_core.errors import InputError
 
 _COMPLAINT_SECONDS = 3.0
 
@@ -55,10 +52,7 @@ class CameraNode(ManagedNode[Own]):
 
     def load(self) -> None:
         self.image_topic = self.settings.image_topic or load_camera(self.settings.camera).color_topic
-        try:
-            validate_topic_name(self.image_topic)
-        except InvalidTopicNameException:
-            raise InputError(f"{self.image_topic!r} is not a valid topic name") from None
+        require_topic_name(self.image_topic)
 
     def start(self) -> None:
         self._worker: NewestWorker[ImageMessage] = NewestWorker(self._work)

@@ -4,15 +4,18 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+from rclpy.exceptions import InvalidTopicNameException
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
+from rclpy.validate_topic_name import validate_topic_name
 from sensor_msgs.msg import CompressedImage, Image
 
 from perception.ros.node import ERROR, WARN, Health, ManagedNode
+from perception_core.errors import InputError
 
 ImageMessage: TypeAlias = Image | CompressedImage
 _TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
-_DISCOVERY_SECONDS = 3.0
+DISCOVERY_SECONDS = 3.0
 
 
 class ImageInput:
@@ -32,6 +35,11 @@ class ImageInput:
         self._last_arrival: float | None = None
         self._timer = node.every(0.2, self._match_publisher)
 
+    @property
+    def silent_seconds(self) -> float:
+        """Since the last frame, or since it was opened."""
+        return time.monotonic() - (self._last_arrival or self._opened)
+
     def close(self) -> None:
         self._node.destroy_timer(self._timer)
         self._node.destroy_subscription(self._subscription)
@@ -41,7 +49,7 @@ class ImageInput:
         if self._last_arrival is not None and now - self._last_arrival < stale_seconds:
             return None
         waiting = Health(WARN, f"waiting for the first frame on {self.topic}")
-        if self._last_arrival is None and now - self._opened < _DISCOVERY_SECONDS:
+        if self._last_arrival is None and now - self._opened < DISCOVERY_SECONDS:
             return waiting
         publishers = self._node.get_publishers_info_by_topic(self.topic)
         if not any(publisher.topic_type in _TYPES for publisher in publishers):
@@ -80,6 +88,13 @@ class ImageInput:
     def _receive(self, message: ImageMessage) -> None:
         self._last_arrival = time.monotonic()
         self._on_image(message)
+
+
+def require_topic_name(topic: str) -> None:
+    try:
+        validate_topic_name(topic)
+    except InvalidTopicNameException:
+        raise InputError(f"{topic!r} is not a valid topic name") from None
 
 
 def _is_reliable(publisher: Any) -> bool:
