@@ -2,6 +2,10 @@
 
 A marker's frame has its origin at the centre, x to the right and y up as printed, and z out of the paper. The fingers
 close along y on a ridge, such as a tab or a bar handle, that runs along x above the marker's top edge.
+
+There are two kinds of ridge. A handle is rigid, and the hand turns with the part. A tab is a block that stands flush
+with a cover's fore-edge and is taped along that edge alone, so it swivels there and the hand stays upright. ArUco
+numbers below FIRST_HANDLE stand for a tab and the rest for a handle; a QR code says which.
 """
 
 import math
@@ -14,11 +18,12 @@ from scipy.spatial.transform import Rotation
 from perception_core.config import Strict, validated
 from perception_core.geometry import Floats, transform
 
-_TEXT = re.compile(r"GRIP" + r" (\d{1,3})" * 4)
+FIRST_HANDLE = 25
+_TEXT = re.compile(r"(TAB|GRIP)" + r" (\d{1,3})" * 4)
 
 
 class Grasp(Strict):
-    """Metres. The defaults are those of the printed sheet's tab."""
+    """Metres. The default lengths are those of the printed sheet."""
 
     offset: float = Field(0.05, ge=0, le=0.3)
     """From the marker's centre to the middle of the ridge."""
@@ -26,18 +31,27 @@ class Grasp(Strict):
     """Of the fingertips above the marker."""
     thickness: float = Field(0.008, ge=0.003, le=0.06)
     """Of the ridge."""
+    swivels: bool = False
+    """True for a tab, false for a handle."""
+
+    @classmethod
+    def of_number(cls, number: int) -> Self:
+        """From an ArUco marker's."""
+        return cls(swivels=number < FIRST_HANDLE)
 
     @classmethod
     def of_text(cls, text: str) -> Self | None:
         """From a QR code's content; None if that is about something else."""
         if (match := _TEXT.fullmatch(text)) is None:
             return None
-        values = dict(zip(cls.model_fields, (int(number) / 1000 for number in match.groups()), strict=False))
+        offset, height, thickness = (int(number) / 1000 for number in match.groups()[1:4])
+        values = {"offset": offset, "height": height, "thickness": thickness, "swivels": match[1] == "TAB"}
         return validated(cls, values, f"the QR code {text!r}")
 
     def text(self, number: int = 0) -> str:
         """Short enough for the smallest QR code. `number` tells codes of one grasp apart."""
-        return "GRIP " + " ".join(str(round(1000 * value)) for _, value in self) + f" {number}"
+        millimetres = (round(1000 * length) for length in (self.offset, self.height, self.thickness))
+        return " ".join(map(str, ("TAB" if self.swivels else "GRIP", *millimetres, number)))
 
     def marker_T_tool(self, lean: float = 0.0) -> Floats:
         """The tool approaches along its z axis and closes along its y. `lean` tips the hand towards the marker's x."""

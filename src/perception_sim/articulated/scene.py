@@ -156,7 +156,7 @@ class Scene:
             if np.hypot(*(at - swing)[:2]) < clear:
                 continue
             if tin:
-                add_rod(spec.worldbody, at, at + (0, 0, 0.04), 0.03, random_colour(rng), **THING)
+                add_rod(spec.worldbody, at, np.add(at, (0, 0, 0.04)), 0.03, random_colour(rng), **THING)
             else:
                 art = add_print(spec, (artwork.cover if half[2] > 0.001 else artwork.page)(rng, (128, 160)))
                 spec.worldbody.add_geom(type=SHAPES.mjGEOM_BOX, size=half, material=art, **placed(pose), **THING)

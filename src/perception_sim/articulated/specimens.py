@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from perception_core.articulation.grasp import Grasp
+from perception_core.articulation.grasp import FIRST_HANDLE, Grasp
 from perception_core.articulation.markers.printing import sticker
 from perception_core.geometry import Floats, moved, transform
 from perception_sim.appearance import Image, random_colour
@@ -73,14 +73,14 @@ def add_book(spec: mujoco.MjSpec, rng: np.random.Generator, marking: Marking) ->
     add_box(part, (hinge[0], -y, -board), (x, y, -board / 2), (0.92, 0.9, 0.86), density=700, **THING)
     # The tab stands at the fore-edge, with room for the marker above or below it.
     side, slack = rng.choice([-1, 1]), min(y - 0.05, 0.2 * height)
-    at = (x - rng.uniform(0.027, 0.032), rng.uniform(-slack, slack) - side * _GRASP.offset / 2, 0)
-    face_T_marker = transform(at, Rotation.from_euler("z", (side < 0) * np.pi + rng.normal(0, 0.03)))
-    holder, half, colour = (
-        _add_marker(spec, part, face_T_marker, marking, rng),
-        _GRASP.thickness / 2,
-        random_colour(rng),
-    )
-    add_box(holder, (-0.02, _GRASP.offset - half, 0), (0.02, _GRASP.offset + half, 0.035), colour, mass=0.006, **THING)
+    along = rng.uniform(-slack, slack) + side * _GRASP.offset / 2
+    tab, half = part.add_body(pos=(x, along, 0)), _GRASP.thickness / 2
+    tape = {"stiffness": rng.uniform(0.0002, 0.001), "damping": 2e-4, "armature": 1e-5}
+    tab.add_joint(axis=(0, 1, 0), range=(0, 3.5), **tape)
+    add_box(tab, (-0.04, -half, 0), (0, half, 0.035), random_colour(rng), mass=0.006, **THING)
+    at = (x - rng.uniform(0.025, 0.028), along - side * _GRASP.offset, 0)
+    face_T_marker = transform(at, Rotation.from_euler("z", (side < 0) * np.pi))
+    face_T_marker = _add_marker(spec, part, face_T_marker, marking, rng, swivels=True)
     return Specimen(body, np.array([width, height]), np.array([(-x, -y, -thickness), (x, y, 0)]), hinge, face_T_marker)
 
 
@@ -119,7 +119,7 @@ def add_cabinet(spec: mujoco.MjSpec, rng: np.random.Generator, marking: Marking,
     material, metal = add_print(spec, front), random_colour(rng)
     if door:
         at = (half[0] - rng.uniform(0.03, 0.045) - _GRASP.offset, rng.uniform(-1, 1) * (half[1] - 0.09), 0)
-        face_T_marker = transform(at, Rotation.from_euler("z", -np.pi / 2 + rng.normal(0, 0.02)))
+        face_T_marker = transform(at, Rotation.from_euler("z", -np.pi / 2))
     else:
         face_T_marker = transform((0, rng.uniform(0.024, 0.027) - _GRASP.offset, 0))
     part, hinge = body.add_body(name=PART), np.array([-half[0], 0, rng.uniform(0, 0.003)]) if door else None
@@ -135,13 +135,14 @@ def add_cabinet(spec: mujoco.MjSpec, rng: np.random.Generator, marking: Marking,
     length = rng.uniform(0.04, 0.06)
     for place in places:
         owner = body if place.any() else part
-        add_box(owner, place + (*-half, -_PANEL), place + (*half, 0), material=material, density=600, **THING)
+        sides = place + np.array([(*-half, -_PANEL), (*half, 0)])
+        add_box(owner, *sides, material=material, density=600, **THING)
         # A neighbouring door mirrors this one.
         mirror = (-1, 1, 1) if door and place.any() else 1
         ends = moved(face_T_marker, [(end, _GRASP.offset, z) for z in (_GRASP.height, 0) for end in (-length, length)])
         for start, end in ((0, 1), (0, 2), (1, 3)):
             add_rod(owner, *(place + mirror * ends[[start, end]]), _GRASP.thickness / 2, metal, **THING)
-    _add_marker(spec, part, face_T_marker, marking, rng)
+    face_T_marker = _add_marker(spec, part, face_T_marker, marking, rng, swivels=False)
     return Specimen(body, 2 * half, np.array([(*low, -depth), (*high, 0)]), hinge, face_T_marker)
 
 
@@ -152,14 +153,18 @@ def _add_frame(body: Any, opening: Floats, width: float, front: float, colour: A
             add_box(body, (*corners[0], -_PANEL - 0.002), (*corners[1], front), colour, **options)
 
 
-def _add_marker(spec: mujoco.MjSpec, part: Any, face_T_marker: Floats, marking: Marking, rng: Any) -> Any:
-    holder, number = part.add_body(**placed(face_T_marker)), int(rng.integers(50))
+def _add_marker(
+    spec: mujoco.MjSpec, part: Any, intended: Floats, marking: Marking, rng: np.random.Generator, swivels: bool
+) -> Floats:
+    """It is stuck on a little crooked. Returns face_T_marker."""
+    face_T_marker = intended @ transform((*rng.normal(0, 0.001, 2), 0), Rotation.from_euler("z", rng.normal(0, 0.03)))
+    number = int(rng.integers(FIRST_HANDLE)) + (not swivels) * FIRST_HANDLE
     if marking != "none":
-        cells, side = sticker(marking, number)
+        cells, side = sticker(marking, number, Grasp(swivels=swivels))
         picture = np.kron(cells / 255, np.ones((256 // len(cells),) * 2))[..., None].repeat(3, axis=2)
-        material = add_print(spec, 0.06 + 0.88 * picture, 0)
+        holder, material = part.add_body(**placed(face_T_marker)), add_print(spec, 0.06 + 0.88 * picture, 0)
         add_box(holder, (-side / 2, -side / 2, 0), (side / 2, side / 2, 0.0002), material=material, **LOOKS_ONLY)
-    return holder
+    return face_T_marker
 
 
 def _rout(front: Image, margin: int) -> None:
