@@ -43,15 +43,6 @@ def fit_curves(points: Floats, weights: Floats) -> dict[Model, Candidate]:
     }
 
 
-def offsets_from(curve: Candidate, points: Floats) -> Floats:
-    arms = points - curve.center
-    if curve.axis is None:
-        return arms
-    if curve.radius is None:
-        return arms - (arms @ curve.axis)[:, None] * curve.axis
-    return _circle_offsets(arms, curve.axis, curve.radius)
-
-
 def _circle_offsets(arms: Floats, axis: Floats, radius: float) -> Floats:
     flat = arms - (arms @ axis)[:, None] * axis
     return arms - flat * (radius / np.sqrt(squares(flat) + RESOLUTION**4))[:, None]

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from perception_core.articulation.joints import curves
 from perception_core.articulation.joints.free import fit_path
-from perception_core.articulation.joints.mlesac import consensus
 from perception_core.articulation.joints.model import Candidate, Floats, Indices, JointFit, Model, squares
-from perception_core.articulation.joints.screening import first_copies, steady, trusted
-from perception_core.articulation.joints.selection import Evidence, stretches, weigh
+from perception_core.articulation.joints.outliers import on_the_path
+from perception_core.articulation.joints.screening import first_copies
+from perception_core.articulation.joints.selection import DECISIVE, Evidence, inflation, stretches, weigh
 from perception_core.errors import InputError
 
 MIN_POINTS = 3
@@ -28,7 +28,7 @@ def fit_joint(positions: ArrayLike, orientations: ArrayLike | None = None, seed:
     originals[present] = present[first_copies(samples[present])]
     random, everywhere = np.random.default_rng(seed), np.ascontiguousarray(samples[:, :3])
     used = present[originals[present] == present]
-    used = used[_on_the_path(everywhere[used], random)]
+    used = used[on_the_path(everywhere[used], random)]
 
     points = everywhere[used]
     sizes = stretches(points)
@@ -38,7 +38,7 @@ def fit_joint(positions: ArrayLike, orientations: ArrayLike | None = None, seed:
     if np.any(samples[used, 3:] != samples[used[0], 3:]):
         from perception_core.articulation.joints.poses import with_orientations
 
-        candidates = with_orientations(candidates, points, samples[used, 3:], random)
+        candidates = with_orientations(candidates, points, samples[used, 3:], sizes, random)
     along = candidates["rigid"].offsets @ candidates["prismatic"].axis
     extent = float(along.max() - along.min())
     evidence = weigh(candidates, sizes, extent)
@@ -55,7 +55,7 @@ def fit_joint(positions: ArrayLike, orientations: ArrayLike | None = None, seed:
     inliers[used] = True if chosen.upright is None else chosen.upright
     values[originals != np.arange(len(samples))] = values[originals[originals != np.arange(len(samples))]]
     values[~np.isfinite(everywhere[:, 0])] = np.nan
-    axis_sd, center_sd, radius_sd = _deviations(model, chosen, values[used], weights, evidence.inflation)
+    axis_sd, center_sd, radius_sd = _deviations(model, chosen, values[used], weights, sizes)
     values -= values[used[0]]
     low, high = values[used].min(), values[used].max()
     if chosen.axis is not None and -low > high:
@@ -96,18 +96,6 @@ def _samples(positions: ArrayLike, orientations: ArrayLike | None) -> Floats:
     return np.column_stack([points, quaternions / np.where(norms > 0, norms, np.nan)[:, None]])
 
 
-def _on_the_path(points: Floats, random: np.random.Generator) -> Indices:
-    kept = np.flatnonzero(steady(points))
-    if len(kept) <= 8:
-        return kept
-    points = points[kept]
-    inside = points[trusted(consensus(points, random))]
-    refits = curves.fit_curves(inside, np.full(len(inside), 1 / len(inside)))
-    line, circle = refits["prismatic"], refits["revolute"]
-    best = circle if squares(circle.offsets).sum() < 0.9 * squares(line.offsets).sum() else line
-    return kept[trusted(curves.offsets_from(best, points))]
-
-
 def _values(chosen: Candidate, points: Floats, used: Indices) -> Floats:
     order = np.arange(len(points))
     if chosen.values is not None:
@@ -120,23 +108,25 @@ def _values(chosen: Candidate, points: Floats, used: Indices) -> Floats:
 
 
 def _deviations(
-    model: Model, chosen: Candidate, values: Floats, weights: Floats, inflation: float
+    model: Model, chosen: Candidate, values: Floats, weights: Floats, sizes: Indices
 ) -> tuple[float | None, float, float | None]:
+    factor = inflation(chosen.offsets, sizes) if chosen.covariance is None else 1
     if model == "prismatic":
         direction, start = curves.line_variances(chosen, values, weights)
-        return math.sqrt(direction * inflation), math.sqrt(start * inflation), None
+        return math.sqrt(direction * factor), math.sqrt(start * factor), None
     if model == "revolute":
         covariance = (
             curves.circle_covariance(chosen, values, weights) if chosen.covariance is None else chosen.covariance
         )
-        variances = covariance.diagonal() * inflation
+        variances = covariance.diagonal() * factor
         return math.sqrt(variances[:2].sum()), math.sqrt(variances[2:5].sum()), math.sqrt(variances[5])
-    return None, math.sqrt(squares(chosen.offsets).mean() * (weights @ weights) * inflation), None
+    return None, math.sqrt(squares(chosen.offsets).mean() * (weights @ weights) * factor), None
 
 
 def _doubt(model: Model, evidence: Evidence, count: int, extent: float) -> str:
     if model == "rigid":
         return f"The part shifts by {1000 * extent:.0f} mm, too little to tell a joint from drift." * evidence.creeps
-    if (evidence.bic["prismatic"] - evidence.bic[model] < 6 and model == "revolute") or count < 5:
+    straight = min(evidence.bic["prismatic"], evidence.bic["rigid"]) - evidence.bic[model] < DECISIVE
+    if count < 5 or (evidence.hides_hinge if model == "prismatic" else straight):
         return f"A motion of {1000 * extent:.0f} mm is too short to tell a hinge from a slide; move the part farther."
     return ""

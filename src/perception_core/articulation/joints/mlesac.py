@@ -21,7 +21,8 @@ Vector = tuple[float, float, float]
 
 def consensus(points: Floats, random: np.random.Generator) -> Floats:
     """The offsets (n, 3) of the points from the most likely line or circle."""
-    jury = points[np.linspace(0, len(points) - 1, min(len(points), _JURY)).astype(np.intp)]
+    size = min(len(points), _JURY)
+    jury = points[np.arange(size) * len(points) // size]
     return _consensus(points, jury, random.integers(len(points), size=(_GUESSES, 3)))
 
 
@@ -59,9 +60,8 @@ def _offset(point: Vector, center: Vector, axis: Vector, radius: float) -> Vecto
 
 
 @helper
-def _log_likelihood(sizes: Floats, volume: float) -> float:
-    """Of squared distances across a curve, with outliers spread over a cross-section of `volume`."""
-    # Start from the scale of the closest quarter, which outliers hardly move.
+def _scale(sizes: Floats) -> float:
+    """The mean of the smaller squared distances, which outliers hardly move."""
     variance = 0.0
     for size in sizes:
         variance += size / len(sizes)
@@ -72,10 +72,16 @@ def _log_likelihood(sizes: Floats, volume: float) -> float:
         if found <= max(len(sizes) // 2, 6):
             break
         variance = total / found
-    variance, share, score = variance + RESOLUTION**2, 0.5, 0.0
+    return variance + RESOLUTION**2
+
+
+@helper
+def _log_likelihood(sizes: Floats, variance: float, area: float) -> float:
+    """Of squared distances across a curve, with outliers spread over `area`, after a step of EM from `variance`."""
+    share, score = 0.5, 0.0
     for _ in range(2):
         weight, total, score, product = 1e-9, 0.0, 0.0, 1.0
-        peak, floor = share / (2 * math.pi * variance), (1 - share) / volume
+        peak, floor = share / (2 * math.pi * variance), (1 - share) / area
         for size in sizes:
             inlier = peak * math.exp(-size / (2 * variance)) if size < 50 * variance else 0.0
             weight, total = weight + inlier / (inlier + floor), total + size * inlier / (inlier + floor)
@@ -90,11 +96,11 @@ def _log_likelihood(sizes: Floats, volume: float) -> float:
 @kernel
 def _consensus(points: Floats, jury: Floats, triples: np.ndarray) -> Floats:
     sizes, offsets = np.empty(len(jury)), np.empty_like(points)
-    volume = RESOLUTION**2
+    section = RESOLUTION**2
     for index in range(len(jury)):
         gap = _plus(_row(jury, index), -1.0, _row(jury, (index + len(jury) // 2) % len(jury)))
-        volume += 4 * _dot(gap, gap) / len(jury)
-    best, best_score = (_row(points, 0), (1.0, 0.0, 0.0), 0.0), -math.inf
+        section += 4 * _dot(gap, gap) / len(jury)
+    best, best_score, tightest = (_row(points, 0), (1.0, 0.0, 0.0), 0.0), -math.inf, math.inf
     for guess in range(len(triples)):
         origin = _row(points, triples[guess, 0])
         u = _plus(_row(points, triples[guess, 1]), -1.0, origin)
@@ -112,7 +118,12 @@ def _consensus(points: Floats, jury: Floats, triples: np.ndarray) -> Floats:
             for index in range(len(jury)):
                 offset = _offset(_row(jury, index), center, axis, radius)
                 sizes[index] = _dot(offset, offset)
-            score = _log_likelihood(sizes, volume) - bent * math.log(len(jury))
+            scale = _scale(sizes)
+            tightest = min(tightest, scale)
+            # Most guesses are hopeless, and the likelihood is the costly part.
+            if scale > 6 * tightest:
+                continue
+            score = _log_likelihood(sizes, scale, section) - bent * math.log(len(jury))
             if score > best_score:
                 best, best_score = (center, axis, radius), score
     for index in range(len(points)):

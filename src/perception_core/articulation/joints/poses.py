@@ -7,21 +7,24 @@ from scipy.spatial.transform import Rotation
 
 from perception_core.articulation.joints.curves import angles_about, cross_matrix, plane_basis
 from perception_core.articulation.joints.mlesac import consensus
-from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Mask, Model, squares
+from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model, squares
+from perception_core.articulation.joints.selection import TURN_PLAY, inflation
 from perception_core.articulation.joints.screening import steady, trusted
 
 _STEPS = 8
+_BIAS = 2 * TURN_PLAY
+"""An orientation this close to the model is not a flip."""
 _ROUND_NOISE = 4.0
 """A noise covariance is drawn towards a sphere with the weight of this many samples."""
 
 
 def with_orientations(
-    curves: dict[Model, Candidate], points: Floats, quaternions: Floats, random: np.random.Generator
+    curves: dict[Model, Candidate], points: Floats, quaternions: Floats, sizes: Indices, random: np.random.Generator
 ) -> dict[Model, Candidate]:
     twists, upright = _about_the_mean(quaternions)
     candidates = {name: replace(curve, twists=twists, upright=upright) for name, curve in curves.items()}
     axis, angles, usable = _first_guess(curves["revolute"], points, quaternions, twists, random)
-    return candidates | {"revolute": _hinge(points, quaternions, axis, angles, usable)}
+    return candidates | {"revolute": _hinge(points, quaternions, sizes, axis, angles, usable)}
 
 
 def _product(left: Floats, right: Floats) -> Floats:
@@ -49,12 +52,17 @@ def _mean(quaternions: Floats) -> Floats:
     return np.linalg.eigh(quaternions.T @ quaternions)[1][:, -1]
 
 
+def _upright(twists: Floats) -> Mask:
+    return trusted(twists, twists, _BIAS)
+
+
 def _about_the_mean(quaternions: Floats) -> tuple[Floats, Mask]:
     """The twists from the one orientation that most samples share, and which samples do."""
     jury = quaternions[:: len(quaternions) // 48 + 1]
     central = jury[np.argmin(np.sqrt(np.abs(1 - (jury @ jury.T) ** 2)).sum(axis=1))]
-    twists = _from(_mean(quaternions[trusted(_from(central, quaternions))]), quaternions)
-    return twists, trusted(twists)
+    twists = _from(central, quaternions)
+    twists = _from(_mean(quaternions[_upright(twists)]), quaternions)
+    return twists, _upright(twists)
 
 
 def _first_guess(
@@ -66,14 +74,14 @@ def _first_guess(
     # Turns about one axis have their rotation vectors on a line, and their quaternions in a plane.
     usable = steady(twists)
     offsets = consensus(twists[usable], random)
-    usable[usable] = trusted(offsets)
+    usable[usable] = trusted(offsets, twists[usable], _BIAS)
     *_, second, first = np.linalg.eigh(quaternions[usable].T @ quaternions[usable])[1].T
     angles = 2 * np.arctan2(quaternions @ second, quaternions @ first)
     by_position = angles_about(circle.center, circle.axis, points)
     # Signal over noise: the turn against its scatter, and the arc's bow against its own.
     turn = np.median(squares(twists)) / (np.median(squares(offsets)) + RESOLUTION**2)
     bow = circle.radius * (1 - abs(np.exp(1j * by_position).mean()))
-    if bow**2 / (squares(circle.offsets).mean() + RESOLUTION**2) > max(turn, 25) or turn < 3 < bow / RESOLUTION:
+    if bow**2 / (squares(circle.offsets).mean() + RESOLUTION**2) > (9 if turn > 3 else 0) and bow > RESOLUTION:
         return circle.axis, by_position, np.ones(len(points), bool)
     return _product(second, first * [-1, -1, -1, 1])[:3], angles, usable
 
@@ -85,7 +93,9 @@ def _precision(residuals: Floats, tangents: Floats, slack: Floats) -> Floats:
     return np.linalg.inv((scatter + _ROUND_NOISE * sphere) / max(len(residuals) + _ROUND_NOISE - 2, 1))
 
 
-def _hinge(points: Floats, quaternions: Floats, axis: Floats, angles: Floats, usable: Mask) -> Candidate:
+def _hinge(
+    points: Floats, quaternions: Floats, sizes: Indices, axis: Floats, angles: Floats, usable: Mask
+) -> Candidate:
     """Maximum likelihood by Gauss-Newton, with every angle eliminated and both noise covariances estimated.
 
     The position is `center + cos(angle) arm + sin(angle) axis x arm`, and the orientation `turn(axis, angle) start`.
@@ -97,7 +107,7 @@ def _hinge(points: Floats, quaternions: Floats, axis: Floats, angles: Floats, us
     lever = np.vdot(swing, flat) / (np.vdot(swing, swing).real + RESOLUTION**4)
     arm = np.array([lever.real, lever.imag]) @ plane_basis(axis)
     center = (points - _swung(arm, axis, angles))[usable].mean(axis=0)
-    slack, change = np.zeros(count), np.inf
+    hidden, change = np.zeros(count), np.inf
     # Columns: the axis' tilt (2), the centre (3), the radius, and the start orientation's turn about the axis.
     slopes = np.zeros((count, 7, 6))
     slopes[:, 2:5, :3] = np.eye(3)
@@ -112,13 +122,13 @@ def _hinge(points: Floats, quaternions: Floats, axis: Floats, angles: Floats, us
         radius = float(np.linalg.norm(arm))
         outward = _swung(arm / radius if radius > RESOLUTION**2 else basis[0], axis, angles)
         offsets = points - center - radius * outward
-        usable = trusted(twists)
-        if step == _STEPS or change < 0.05:
+        usable = _upright(twists)
+        if step == _STEPS or change < 0.5:
             break
         tangents = np.column_stack([radius * outward @ across.T, usable[:, None] * axis])
         precision = np.zeros((6, 6))
-        precision[:3, :3] = _precision(offsets, tangents[:, :3], slack)
-        precision[3:, 3:] = _precision(twists[usable], tangents[usable, 3:], slack[usable])
+        precision[:3, :3] = _precision(offsets, tangents[:, :3], hidden)
+        precision[3:, 3:] = _precision(twists[usable], tangents[usable, 3:], hidden[usable])
         residuals = np.column_stack([offsets, twists * usable[:, None]])
         for index, tilt in enumerate(basis):
             slopes[:, index, :3] = radius * outward @ cross_matrix(tilt).T
@@ -128,6 +138,10 @@ def _hinge(points: Floats, quaternions: Floats, axis: Floats, angles: Floats, us
                 tilt - _swung(_swung_back(tilt, axis, swung[usable]), axis, angles)
             )
         slopes[:, 5, :3], slopes[:, 6, 3:] = outward, tangents[:, 3:]
+        hidden = 1 / (np.einsum("ij,ij->i", tangents @ precision, tangents) + 1)
+        # A marker's orientation is often biased by far more than it jitters. It then has to count for less.
+        precision[:3, :3] /= inflation(offsets, sizes)
+        precision[3:, 3:] /= inflation(twists, sizes, usable)
         pulls = tangents @ precision
         slack = 1 / (np.einsum("ij,ij->i", pulls, tangents) + 1)
         coupling, own = np.einsum("nij,nj->ni", slopes, pulls), np.einsum("ij,ij->i", pulls, residuals)

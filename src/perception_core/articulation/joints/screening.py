@@ -14,6 +14,7 @@ _GATE = 30.0
 """Times the median squared residual: 3.7 standard deviations even if all the noise lies along one line."""
 _SHORTEST_RUN = 3
 _LONGEST_SKIP = 4
+_PRIME_ROOTS = np.sqrt([2, 3, 5, 7, 11, 13, 17])
 
 
 @helper
@@ -53,9 +54,22 @@ def _apart(points: Floats, a: int, b: int) -> float:
 
 def first_copies(rows: Floats) -> Indices:
     """For each row, the first that equals it. A repeated reading is no new evidence."""
-    whole = np.ascontiguousarray(rows).view(f"V{rows.itemsize * rows.shape[1]}").ravel()
-    _, firsts, groups = np.unique(whole, return_index=True, return_inverse=True)
+    # Sorting one number a row is several times faster than sorting rows. Irrational factors keep rows apart.
+    keys = (rows * _PRIME_ROOTS[: rows.shape[1]]).sum(axis=1)
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     return firsts[groups]
+
+
+@kernel
+def directed(points: Floats) -> Mask:
+    """The samples around which four steps in a row go the same way. Noise hardly ever does."""
+    moving = np.zeros(len(points), np.bool_)
+    for index in range(2, len(points) - 2):
+        wiggle = 0.0
+        for step in range(index - 2, index + 2):
+            wiggle += _apart(points, step, step + 1)
+        moving[index] = _apart(points, index - 2, index + 2) > 2.5 * wiggle
+    return moving
 
 
 @kernel
@@ -75,10 +89,10 @@ def steady(points: Floats) -> Mask:
     # A long burst of scatter is its own neighbourhood, so the whole track sets a limit too.
     for index in range(count):
         scratch[index] = _apart(points, index, (index + count // 2) % count)
-    size = ranked(scratch, count, count // 2)
+    size = ranked(scratch, count, 4 * count // 5)
     for index in range(count):
         scratch[index] = usual[index]
-    overall = max(9 * ranked(scratch, count, count // 2), size / 25, RESOLUTION**2)
+    overall = max(9 * ranked(scratch, count, count // 2), size / 49, RESOLUTION**2)
     window = min(4 * _NEIGHBOURS - 1, count)
     for index in range(count):
         first = min(max(index - window // 2, 0), count - window)
@@ -88,21 +102,24 @@ def steady(points: Floats) -> Mask:
             scratch[other] = usual[first + other]
         keep[index] = nearest[index] <= min(overall, 9 * ranked(scratch, window, window // 2) + RESOLUTION**2)
     # A fast move is no spike: it goes on in the direction it came from.
-    for index in range(1, count - 2):
-        before, step, after = index - 1, index + 1, index + 2
-        length = _apart(points, index, step)
-        if min(_dot(points, index, before, step, index), _dot(points, after, step, step, index)) > 0.4 * length:
-            reach = _apart(points, before, index) + _apart(points, step, after)
-            if reach < 4 * length:
-                keep[index] = keep[step] = True
+    for index in range(count - 1):
+        agreeing, length = 0, _apart(points, index, index + 1)
+        for other in (index - 1, index + 1):
+            agreeing += not 0 <= other < count - 1 or (
+                _dot(points, other + 1, other, index + 1, index) > 0.4 * length
+                and _apart(points, other + 1, other) < 4 * length
+            )
+        if agreeing == 2:
+            keep[index] = keep[index + 1] = True
     return keep
 
 
 @helper
-def _follow(offsets: Floats, near: Mask, keep: Mask, jitter: float, start: int, stop: int, way: int) -> None:
+def _follow(offsets: Floats, points: Floats, moving: Mask, near: Mask, keep: Mask, jitter: float, way: int) -> None:
     """Walk away from each stretch of near samples, and keep what follows from it without a jump."""
     before, last, run, first, second = -1, -1, 0, -1, -1
-    for index in range(start, stop, way):
+    for step in range(len(offsets)):
+        index = step if way > 0 else len(offsets) - 1 - step
         if near[index]:
             before, last, run = index if last < 0 else last, index, 0
             continue
@@ -110,7 +127,10 @@ def _follow(offsets: Floats, near: Mask, keep: Mask, jitter: float, start: int, 
             continue
         jump, ahead = _apart(offsets, index, last), min(max(index + 2 * way, 0), len(offsets) - 1)
         goes_on = 0.5 * jump < _dot(offsets, ahead, index, index, last) and _apart(offsets, ahead, index) < 16 * jump
-        if jump <= jitter or goes_on or jump <= 2 * _apart(offsets, last, before):
+        # Setting off from rest, or already under way, a part keeps its pace.
+        in_step = (run > 0 or not moving[last]) and moving[ahead]
+        in_step = in_step and _apart(points, index, last) <= 2 * _apart(points, ahead, index)
+        if jump <= jitter or goes_on or in_step or jump <= 2 * _apart(offsets, last, before):
             before, last, run = last, index, run + 1
             if run >= _SHORTEST_RUN:
                 keep[first] = keep[second] = keep[index] = True
@@ -118,12 +138,13 @@ def _follow(offsets: Floats, near: Mask, keep: Mask, jitter: float, start: int, 
 
 
 @kernel
-def trusted(offsets: Floats) -> Mask:
+def trusted(offsets: Floats, points: Floats, tolerance: float) -> Mask:
     """The samples near a model, given their offsets from it, and those that leave it gradually.
 
     The second kind is real motion that the model fails to explain. Dropping it would make any path look like a line.
+    An offset under `tolerance` is near however small the noise.
     """
-    count = len(offsets)
+    count, moving = len(offsets), directed(points)
     sizes, scratch = np.empty(count), np.empty(count)
     near, keep = np.ones(count, np.bool_), np.empty(count, np.bool_)
     for index in range(count):
@@ -135,11 +156,20 @@ def trusted(offsets: Floats) -> Mask:
             found += near[index]
         # A model hugs a few samples more closely than their noise warrants.
         gate = _GATE * (1 + 400 / found**2) * ranked(scratch, found, found // 2) + (10 * RESOLUTION) ** 2
+        gate = max(gate, tolerance**2)
         for index in range(count):
             keep[index] = near[index] = sizes[index] <= gate
     for index in range(count):
         scratch[index] = _apart(offsets, index, max(index - 1, 0))
     jitter = min(16 * ranked(scratch, count, count // 2), gate)
-    _follow(offsets, near, keep, jitter, 0, count, 1)
-    _follow(offsets, near, keep, jitter, count - 1, -1, -1)
+    # A part shakes more while it is moved than at rest, where most samples may have been taken.
+    found = 0
+    for index in range(1, count):
+        if moving[index]:
+            scratch[found] = _apart(offsets, index, index - 1)
+            found += 1
+    if found > count // 10 + _SHORTEST_RUN:
+        jitter = max(jitter, 16 * ranked(scratch, found, found // 2))
+    for way in (1, -1):
+        _follow(offsets, points, moving, near, keep, jitter, way)
     return keep

@@ -7,32 +7,40 @@ So each stretch gives one observation, its mean residual, whose variance is the 
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Model, squares
+from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model, squares
 
 STRETCHES = 16
 PLAY = 0.01
 """Of the track's extent: the most slow wander that is put down to the mechanism or the tracker."""
+DECISIVE = 6.0
+"""A difference in BIC that is commonly called strong evidence."""
 _DRIFT = 1.5e-3
 """Metres that are allowed in the same way however small the track."""
-_TURN_PLAY = math.radians(3)
+TURN_PLAY = math.radians(3)
 _REDNESS = 6.0
 """Wander is strongest at the longest wavelength, which a fit absorbs. A random walk needs 4; smoother wander more."""
 _DEPTH_NOISE = 15.0
 """The most by which the noise along one direction exceeds that across it."""
-_PARAMETERS: dict[Model, int] = {"rigid": 3, "prismatic": 4, "revolute": 6}
+_DEPTH_JITTER = 0.01
+"""Metres. A cloud that is both thin and longer than this is not noise."""
+_WIDEST_HINGE = 1.0
+"""Metres: a room's door."""
+_LONGEST_ARM = 3.0
+"""Metres: a farm gate."""
 
 
 @dataclass(frozen=True)
 class Evidence:
     bic: dict[Model, float]
     noise: float
-    inflation: float
-    """The factor by which slow wander raises a variance that was worked out for independent noise."""
     creeps: bool
     """The positions move by more than jitter explains."""
+    hides_hinge: bool
+    """A hinge of a plausible radius would look as straight as this over so short a way."""
 
 
 def progress(points: Floats) -> Floats:
@@ -56,56 +64,102 @@ def stretches(points: Floats) -> Indices:
     return sizes[sizes > 0]
 
 
+def _squared_means(residuals: Floats, sizes: Indices, accepted: Mask | None = None) -> tuple[Floats, Floats]:
+    """For each stretch, the squared length of its mean residual, and how many samples that is the mean of."""
+    starts, counts = sizes.cumsum() - sizes, sizes.astype(float)
+    if accepted is not None:
+        residuals, counts = residuals * accepted[:, None], np.maximum(np.add.reduceat(accepted, starts, dtype=float), 1)
+    return squares(np.add.reduceat(residuals, starts)) / counts**2, counts
+
+
+def inflation(residuals: Floats, sizes: Indices, accepted: Mask | None = None) -> float:
+    """The factor by which correlation in time raises a variance that was worked out for independent residuals."""
+    means, counts = _squared_means(residuals, sizes, accepted)
+    kept = residuals if accepted is None else residuals[accepted]
+    ratio = (means @ counts / max(len(sizes) - 2, 1)) / (np.vdot(kept, kept) / len(kept) + RESOLUTION**2)
+    # Chance takes the ratio to 1.5; and it falls short of the truth, since correlation outlasts a stretch.
+    return float(max(2 * ratio - 2, 1))
+
+
 def _jitter(residuals: Floats) -> Floats:
     """The noise's principal variances, smallest first. Second differences remove all that is slow."""
     if len(residuals) < 3:
         return np.full(3, RESOLUTION**2)
     bends = residuals[2:] - 2 * residuals[1:-1] + residuals[:-2]
-    return np.linalg.eigvalsh(bends.T @ bends / (6 * len(bends))) + RESOLUTION**2
+    # An estimate from few samples is often far too small.
+    doubt = 1 + 32 / len(residuals) ** 2
+    return np.linalg.eigvalsh(bends.T @ bends) * (doubt / (6 * len(bends))) + RESOLUTION**2
 
 
-def _variances(means: Floats, sizes: Floats, jitter: Floats, most_play: float) -> tuple[Floats, float]:
-    """Of each stretch's mean, given the best model's squared means; and the inflation that their excess implies."""
-    white = jitter.sum() * (1 / sizes).mean()
-    slow = means.sum() / max(len(means) - 3, 1)
-    # Twice the expected value, because with so few stretches chance alone goes that far.
-    excess = _REDNESS * max(slow - 2 * white, 0)
-    return jitter[-1] / sizes + min(excess, most_play**2), 1 + excess / (2 * white)
+class _Residuals:
+    """Of the positions or of the orientations, under each model."""
+
+    def __init__(self, residuals: dict[Model, tuple[Floats, Mask | None]], sizes: Indices) -> None:
+        self._residuals = residuals
+        self.means = {name: _squared_means(each, sizes, accepted) for name, (each, accepted) in residuals.items()}
+
+    def jitter(self, name: Model) -> Floats:
+        each, accepted = self._residuals[name]
+        return _jitter(each if accepted is None else each[accepted])
+
+    def slow(self, name: Model) -> float:
+        means = self.means[name][0]
+        return float(means.sum()) / max(len(means) - 3, 1) + RESOLUTION**2
+
+    def judge(self, best: Model, most_play: float, most_jitter: float) -> "_Verdict":
+        """The noise is what the best model leaves, and every model is held to it."""
+        # A poor model adds to the differences of its residuals, and a fast motion to those of the samples.
+        raw = self.jitter("rigid")
+        jitter = min(self.jitter(best), raw, key=sum)
+        # Twice the expected value, because with so few stretches chance alone goes that far.
+        excess = self.slow(best) - 2 * jitter.sum() * (1 / self.means[best][1]).mean()
+        # A tracker that jitters is biased by as much.
+        play = min(_REDNESS * max(excess, 0), max(most_play**2, min(jitter.sum(), 4 * most_jitter**2)))
+        variances = {name: jitter[-1] / counts + play for name, (_, counts) in self.means.items()}
+        # A joint fitted to a still part takes up the noise's longest direction, so that is measured apart.
+        longest = max(9 * jitter[-1], min(_DEPTH_NOISE**2 * jitter[-1], most_jitter**2))
+        depth = max(min(raw[-1], longest), jitter[-1])
+        still, counts = self.means["rigid"]
+        variances["rigid"] = depth / counts + play * min(depth / jitter[-1], 25)
+        misfits = {name: float((self.means[name][0] / each).sum()) for name, each in variances.items()}
+        creeps = float(still @ counts / depth) > 5 * len(counts)
+        return _Verdict(misfits, math.sqrt(jitter[-1]), creeps, float((1 / variances[best]).sum()))
+
+
+class _Verdict(NamedTuple):
+    misfits: dict[Model, float]
+    noise: float
+    creeps: bool
+    sensitivity: float
+    """The misfit that a residual of one unit in every stretch would add."""
 
 
 def weigh(candidates: dict[Model, Candidate], sizes: Indices, extent: float) -> Evidence:
-    starts, count = sizes.cumsum() - sizes, len(sizes)
-    means = {name: squares(np.add.reduceat(each.offsets, starts)) / sizes**2 for name, each in candidates.items()}
-    best = min(("prismatic", "revolute"), key=lambda name: means[name].sum())
-    # With three samples a circle leaves no residual by which to judge the noise.
-    jitter = _jitter(candidates[best if count > 3 else "prismatic"].offsets) * (1 + 8 / sizes.sum() ** 2 * 4)
-    variances, inflation = _variances(means[best], sizes, jitter, max(PLAY * extent, _DRIFT))
-    misfit = {name: float((each / variances).sum()) for name, each in means.items()}
-    # A line through a still part's noise takes up its longest direction, which therefore has to be measured apart.
-    depth = min(_jitter(candidates["rigid"].offsets)[-1], _DEPTH_NOISE**2 * jitter[-1])
-    misfit["rigid"] = float((means["rigid"] / (variances + max(depth - jitter[-1], 0) / sizes)).sum())
-    creeps = float(means["rigid"] @ sizes / depth) > 6 * count
+    parts = [_Residuals({name: (each.offsets, None) for name, each in candidates.items()}, sizes)]
+    if twists := {name: (each.twists, each.upright) for name, each in candidates.items() if each.twists is not None}:
+        parts.append(_Residuals(twists, sizes))
+    # A circle passes through any three positions, which leaves nothing to judge the noise by.
+    joints: list[Model] = ["prismatic", "revolute"] if sizes.sum() * len(parts) > 3 else ["prismatic"]
+    best = min(joints, key=lambda name: math.prod(part.slow(name) for part in parts))
+    limits = (max(PLAY * extent, _DRIFT), _DEPTH_JITTER), (TURN_PLAY, TURN_PLAY)
+    verdicts = [part.judge(best, *limit) for part, limit in zip(parts, limits, strict=False)]
 
-    turn_means, turn_sizes, turn_jitters = {}, {}, {}
-    for name, each in candidates.items():
-        if each.twists is not None and each.upright is not None:
-            turn_sizes[name] = np.add.reduceat(each.upright, starts, dtype=float).clip(min=1)
-            turn_means[name] = squares(np.add.reduceat(each.twists * each.upright[:, None], starts))
-            turn_means[name] /= turn_sizes[name] ** 2
-            turn_jitters[name] = _jitter(each.twists[each.upright])
-    if turn_means:
-        best = min(turn_means, key=lambda name: turn_means[name].sum())
-        turn_jitter = np.maximum(turn_jitters[best], np.minimum(turn_jitters["rigid"], 25 * turn_jitters[best][-1]))
-        for name, each_means in turn_means.items():
-            variances, _ = _variances(turn_means[best], turn_sizes[name], turn_jitter, _TURN_PLAY)
-            misfit[name] += float((each_means / variances).sum())
-
-    # A joint has a value in every stretch. A free path has all coordinates, and so no misfit.
-    coordinates = 6 if turn_means else 3
-    cost = math.log(coordinates * count)
-    bic = {
-        name: misfit[name] + cost * (size + coordinates - 3 + count * (name != "rigid"))
-        for name, size in _PARAMETERS.items()
+    count, turned = len(sizes), 3 * bool(twists)
+    # Whatever moves has a value in every stretch. A free path also has a knot there, and so no misfit.
+    parameters: dict[Model, int] = {
+        "rigid": 3 + turned,
+        "prismatic": 4 + turned + count,
+        "revolute": 6 + turned + count,
+        "free": (3 + turned) * max(count, 3) + count,
     }
-    bic["free"] = cost * (coordinates * count + 3)
-    return Evidence(bic, math.sqrt(jitter[-1]), inflation, creeps)
+    cost = math.log(max(count, 3))
+    bic = {name: sum(each.misfits.get(name, 0) for each in verdicts) + cost * size for name, size in parameters.items()}
+    if twists:
+        # A free path need not turn.
+        bic["free"] += min(verdicts[1].misfits["rigid"] - cost * 3 * (count - 1), 0)
+    # The prior on the radius is flat in its logarithm, with a steep tail: a wider arc is a slide that is not quite true.
+    bic["revolute"] += 8 * math.log(max((candidates["revolute"].radius or 0) / _LONGEST_ARM, 1))
+    # What the widest hinge would show over this extent, as roots of mean squares: its bow, and its turn.
+    signs = 0.3 * extent**2 / (8 * _WIDEST_HINGE), 0.29 * extent / _WIDEST_HINGE
+    visible = sum(sign**2 * each.sensitivity for sign, each in zip(signs, verdicts, strict=False))
+    return Evidence(bic, verdicts[0].noise, any(each.creeps for each in verdicts), visible < 2 * cost + DECISIVE)
