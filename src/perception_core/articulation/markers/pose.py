@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from perception_core.articulation.markers.corners import SQUARE, edge_lengths, homography, mapped
 from perception_core.articulation.markers.reading import Marker
+from perception_core.camera.lens import Lens
 from perception_core.camera.rgbd import RgbdFrame
 from perception_core.errors import FrameError
 from perception_core.geometry import Floats, moved, transform, unit
@@ -30,7 +31,7 @@ _LEAST_NOISE = 0.0005
 """Of 1 / depth."""
 _CORNER_NOISE = 0.06
 """Pixels."""
-_WORST_CORNER = 0.04
+_WORST_CORNER = 0.12
 """As a share of the side. Beyond it the depth is not that of the marker's surface."""
 
 
@@ -46,7 +47,8 @@ def locate(marker: Marker, frame: RgbdFrame) -> MarkerPose:
     if cv2.contourArea(rays[:, :2].astype(np.float32), oriented=True) <= 0:
         raise FrameError(f"the marker {marker.text!r} is mirrored; turn off the camera's image flip")
     plane, whitening = _surface(marker, rays, frame)
-    start, side = _square(rays / (rays @ plane)[:, None])
+    on_plane = rays / (rays @ plane)[:, None]
+    start, side = _square(on_plane)
 
     def pose(step: Floats) -> Floats:
         return start @ transform(step[:3], Rotation.from_rotvec(step[3:6]))
@@ -60,12 +62,20 @@ def locate(marker: Marker, frame: RgbdFrame) -> MarkerPose:
     # The corners' foreshortening gives the slant better than so small a patch of depth, except from straight ahead.
     step = least_squares(errors, np.zeros(7), method="lm", max_nfev=80, ftol=1e-4).x
     found = MarkerPose(pose(step), float(side + step[6]))
-    on_plane = rays / (rays @ plane)[:, None]
     slant_allowance = 1 / abs(unit(plane) @ unit(rays.mean(axis=0)))
     gap = np.linalg.norm(on_plane - moved(found.camera_T_marker, found.side * UNIT_CORNERS), axis=1).max()
-    if not gap < 3 * _WORST_CORNER * found.side * slant_allowance:
+    if not gap < _WORST_CORNER * found.side * slant_allowance:
         raise FrameError(f"the depth at the marker {marker.text!r} does not fit its shape; stick it on a flat surface")
     return found
+
+
+def poses_of_size(marker: Marker, lens: Lens, side: float) -> list[tuple[Floats, float]]:
+    """Without depth: the two camera_T_marker that suit the corners, each with its error in pixels, the best first."""
+    rays, corners = np.ascontiguousarray(lens.rays(marker.corners)[:, :2]), side * UNIT_CORNERS
+    _, turns, shifts, _ = cv2.solvePnPGeneric(corners, rays, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_IPPE)
+    poses = [transform(t.ravel(), Rotation.from_rotvec(r.ravel())) for r, t in zip(turns, shifts, strict=True)]
+    errors = [float(np.abs(lens.project(moved(pose, corners)) - marker.corners).mean()) for pose in poses]
+    return sorted(((pose, e) for pose, e in zip(poses, errors, strict=True) if e < 1), key=lambda each: each[1])
 
 
 def _square(points: Floats) -> tuple[Floats, float]:
