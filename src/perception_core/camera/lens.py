@@ -91,8 +91,9 @@ class Lens:
         else:
             plane = _undistort(centred, self.matrix, distortion, R=np.eye(3), P=np.eye(3), criteria=_UNTIL_EXACT)
         rays[:, :2] = plane[:, 0]
-        # OpenCV returns its last guess where its iteration fails.
-        rays[~(np.hypot(*(self.project(rays) - pixels).T) < _MAX_PIXEL_ERROR)] = np.nan
+        # OpenCV returns its last guess where its iteration fails, and may settle beyond the fold.
+        exact = np.hypot(*(self.project(rays) - pixels).T) < _MAX_PIXEL_ERROR
+        rays[~(exact & (np.hypot(*plane[:, 0].T) <= _unfolded(self)[0][-1]))] = np.nan
         return rays
 
     def ray_grid(self, shape: tuple[int, ...], step: int = 1) -> NDArray[np.float32]:
@@ -114,16 +115,11 @@ class Lens:
         return pixels
 
     def reach(self, shape: tuple[int, ...]) -> float:
-        """The tangent of the widest angle from the axis that an image of this shape shows, with a margin.
-
-        Further out, a polynomial may turn round and put a point from beside the camera into the picture.
-        """
-        radii = np.tan(np.linspace(0, _WIDEST, 2000))
-        bent = np.hypot(*self._distorted(radii, np.zeros_like(radii)))
+        """The tangent of the widest angle from the axis that an image of this shape shows, with a margin."""
+        radii, bent = _unfolded(self)
         centre = self.matrix[:2, 2] + 0.5
         corner = np.hypot(*np.maximum(centre, np.subtract(shape[1::-1], centre)) / self.matrix.diagonal()[:2])
-        ends = np.flatnonzero((np.diff(bent) <= 0) | (bent[:-1] > 1.1 * corner))
-        return float(radii[ends[0] if len(ends) else -1])
+        return float(np.interp(1.1 * corner, bent, radii))
 
     def _values(self) -> tuple[float, ...]:
         return (*self.matrix.ravel().tolist(), *self.distortion, self.fisheye)
@@ -143,6 +139,18 @@ class Lens:
         radial = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
         scale = radial + 2 * p1 * y + 2 * p2 * x
         return x * scale + p2 * r2, y * scale + p1 * r2
+
+
+@lru_cache(maxsize=8)
+def _unfolded(lens: Lens) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Radii on the plane at depth 1, before and after distortion, for as long as both grow.
+
+    Further out, a polynomial turns round and puts points from beside the camera into the picture.
+    """
+    radii = np.tan(np.linspace(0, _WIDEST, 2000))
+    bent = lens._distorted(radii, np.zeros_like(radii))[0]
+    count = 1 + int(np.argmin(np.append(np.diff(bent) > 0, False)))
+    return radii[:count], bent[:count]
 
 
 @lru_cache(maxsize=8)
