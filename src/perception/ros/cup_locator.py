@@ -11,6 +11,7 @@ from perception.ros.convert import to_seconds
 from perception.ros.polled import Polled
 from perception_core.camera.decode import decode_depth
 from perception_core.camera.lens import Lens
+from perception_core.camera.rgbd import is_aligned
 from perception_core.errors import FrameError
 from perception_core.liquid.place import CupPlace, Support, find_support, locate_cup
 from perception_core.liquid.reading import LevelReading
@@ -54,7 +55,7 @@ class CupLocator:
     def _require_paired(self, header: Header, shape: tuple[int, ...], topic: str) -> None:
         if (depth := self._depth) is None:
             raise FrameError(f"no depth arrives on {topic}")
-        if (depth.header.frame_id, depth.height, depth.width) != (header.frame_id, *shape[:2]):
+        if not is_aligned(depth, header.frame_id, shape):
             raise FrameError(f"{topic} is not aligned with the colour picture: its frame or size differs")
         if abs(offset := to_seconds(header.stamp) - to_seconds(depth.header.stamp)) > _OLDEST_DEPTH:
             raise FrameError(f"the newest depth on {topic} is {offset:.0f} s from the colour")

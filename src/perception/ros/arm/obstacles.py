@@ -8,12 +8,14 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import PointCloud2, PointField
 from std_msgs.msg import Header
 
+from perception.graphs.arguments import SIM
 from perception.ros.arm.node import ArmNode
 from perception.ros.convert import byte_array, to_seconds
+from perception.ros.fixed_frames import FixedFrames
 from perception.ros.newest import NewestWorker
 from perception_core.arm.collision.cloud import obstacle_points
 from perception_core.errors import FrameError
-from perception_core.geometry import Floats
+from perception_core.geometry import Floats, moved
 from perception_core.outcome import Code, SkillError
 from perception_core.pointcloud import decode_points
 
@@ -23,10 +25,11 @@ _FIELDS = [PointField(name=axis, offset=4 * i, datatype=PointField.FLOAT32, coun
 
 
 class LiveObstacles:
-    """The cloud's frame is the arm's base, or a target of the cell file that gives the fixed camera's pose."""
+    """The cloud's frame is fixed: the arm's base, a target of the cell file, or joined to the base on /tf_static."""
 
     def __init__(self, node: ArmNode[Any], topic: str) -> None:
         self._node = node
+        self._frames = FixedFrames(node, node.model.cell, node.model.arm.profile.base_link, node.settings.robot == SIM)
         self._publisher = node.create_publisher(PointCloud2, "arm/obstacles", 1)
         self._worker: NewestWorker[tuple[PointCloud2, Floats]] = NewestWorker(self._filter)
         newest = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
@@ -37,6 +40,7 @@ class LiveObstacles:
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
         self._worker.close()
+        self._frames.close()
         self._node.destroy_publisher(self._publisher)
 
     def points(self) -> Floats:
@@ -62,12 +66,12 @@ class LiveObstacles:
         (cloud, positions), model = item, self._node.model
         base = model.arm.profile.base_link
         try:
-            base_T_cloud = np.eye(4) if cloud.header.frame_id == base else model.cell.target(cloud.header.frame_id)
+            base_T_cloud = self._frames.pose(cloud.header.frame_id)
             points = decode_points(cloud)
             # Drivers mark missing depth with NaN or zero.
             if not (np.isfinite(points) & (points != 0)).any():
                 raise FrameError("it holds no depth; is the camera covered?")
-            points = obstacle_points(model, points @ base_T_cloud[:3, :3].T + base_T_cloud[:3, 3], positions)
+            points = obstacle_points(model, moved(base_T_cloud, points), positions)
         except Exception as error:  # The next cloud may be fine.
             self._problem = self._node.explain(error)
             return
