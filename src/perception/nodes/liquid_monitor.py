@@ -64,12 +64,14 @@ class LiquidMonitor(CameraNode[Settings]):
 
     def process(self, rgb: NDArray[np.uint8], header: Header) -> None:
         *_, self._info = self._info, *self._infos.take()
-        lens, place, why_unplaced = None, _NOWHERE, ""
+        focal, lens, place, why_unplaced = None, None, _NOWHERE, ""
         try:
+            # Only the position needs the distortion, so a model that we do not know still gives the focal length.
+            focal = Lens.pinhole_of_info(self._info, rgb.shape).focal
             lens = Lens.of_info(self._info, rgb.shape)
         except FrameError as error:
             why_unplaced = str(error)
-        reading = self._estimator.measure(rgb, optional_box(self.settings.cup), lens.focal if lens else None)
+        reading = self._estimator.measure(rgb, optional_box(self.settings.cup), focal)
         try:
             place = self._locator.locate(reading, lens, header, rgb.shape) if lens else _NOWHERE
         except FrameError as error:
