@@ -79,7 +79,7 @@ class _Reading:
                 self._assembler.add_info(color if role is Role.COLOR_INFO else depth, message)
             else:
                 self._assembler.add_image(color if role is Role.COLOR else depth, message, now)
-                yield from self._assembler.take(now)
+            yield from self._assembler.take(now)
         yield from self._assembler.take(math.inf)
 
     def _skip(self, cause: str) -> None:
