@@ -1,31 +1,45 @@
-"""The interface behind which objects are found in a colour picture."""
+"""The detectors by name, and the default one."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from perception_core.camera.region import Box
+from perception_core.articulation.outline.detection import UNNAMED, Detection, Detector, box_around
+from perception_core.articulation.outline.quadrilaterals import area, find_quadrilaterals, shared_area
+from perception_core.errors import InputError
 from perception_core.geometry import Floats
 
-UNNAMED = "object"
+__all__ = ["Detection", "Detector", "detect_by_edges", "make_detector"]
+
+_LEAST_SCORE, _MOST = 0.3, 10
 
 
-@dataclass(frozen=True, eq=False)
-class Detection:
-    name: str
-    score: float
-    """From 0 to 1."""
-    box: Box
-    outline: Floats
-    """(4, 2) pixels of the cover or front, counter-clockwise as seen."""
+def detect_by_edges(rgb: NDArray[np.uint8]) -> list[Detection]:
+    """Rectangular things, without names."""
+    found: list[Detection] = []
+    for outline, score in zip(*find_quadrilaterals(rgb), strict=True):
+        if score < _LEAST_SCORE or len(found) == _MOST:
+            break
+        if not any(_part_of(outline, score, other) for other in found):
+            found.append(Detection(UNNAMED, float(score), box_around(outline), outline))
+    return found
 
 
-class Detector(Protocol):
-    def __call__(self, rgb: NDArray[np.uint8]) -> list[Detection]:
-        """Best first."""
+def _part_of(outline: Floats, score: float, better: Detection) -> bool:
+    """Another reading of the same edges, or print. A small, clear thing on a large one, such as a mat, is its own."""
+    apart = area(outline) < 0.3 * area(better.outline) and score > 0.8 * better.score
+    return not apart and shared_area(outline, better.outline) > 0.5 * area(outline)
 
 
-def box_around(pixels: Floats) -> Box:
-    return Box(*pixels.min(axis=0).tolist(), *pixels.max(axis=0).tolist())
+def make_detector(spec: str = "") -> Detector:
+    """`spec` is empty or "edges" for the default, or a folder that `fetch-detector` wrote."""
+    if spec in ("", "edges"):
+        return detect_by_edges
+    if not (folder := Path(spec).expanduser()).is_dir():
+        raise InputError(
+            f"there is no detector {spec!r}; give edges, or a folder from `perception articulation fetch-detector`"
+        )
+    from perception_core.articulation.outline.coco import CocoDetector
+
+    return CocoDetector(folder)

@@ -85,7 +85,8 @@ class Lines:
 
     def between(self) -> Floats:
         """(n, m, m): the mean from one crossing to another."""
-        totals, lengths = self._total(self._crossings), self._crossings[:, None] - self._crossings[..., None]
+        totals, at = self._total(self._crossings).astype(np.float32), self._crossings.astype(np.float32)
+        lengths = at[:, None] - at[..., None]
         return np.asarray(np.abs(totals[:, None] - totals[..., None]) / np.maximum(np.abs(lengths), 1))
 
     def beside(self, start: float, end: float) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from perception_core.articulation.outline.detectors import UNNAMED, Detector, box_around
+from perception_core.articulation.outline.detection import UNNAMED, Detector, box_around
 from perception_core.articulation.outline.rectangles import best_rectangle
 from perception_core.articulation.outline.relief import survey
 from perception_core.articulation.outline.sides import sharpened
