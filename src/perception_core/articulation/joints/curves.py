@@ -66,6 +66,17 @@ def angles_about(center: Floats, axis: Floats, points: Floats) -> Floats:
     return np.arctan2(y, x)
 
 
+def values_on(curve: Candidate, points: Floats) -> Floats:
+    """Each point's angle or distance along the curve, from an arbitrary origin."""
+    if curve.values is not None:
+        return curve.values
+    if curve.axis is None:
+        return np.zeros(len(points))
+    if curve.radius is None:
+        return (points - curve.center) @ curve.axis
+    return angles_about(curve.center, curve.axis, points)
+
+
 def line_variances(line: Candidate, values: Floats, weights: Floats) -> tuple[float, float]:
     """Of the direction and of the first position, for independent noise."""
     noise = weights @ squares(line.offsets) * len(values) / max(len(values) - 2, 1)
@@ -75,7 +86,7 @@ def line_variances(line: Candidate, values: Floats, weights: Floats) -> tuple[fl
     return noise * (slope @ slope), noise * (start @ start)
 
 
-def circle_covariance(circle: Candidate, angles: Floats, weights: Floats) -> Floats:
+def circle_variances(circle: Candidate, angles: Floats, weights: Floats) -> Floats:
     """Of the tilt (2), the centre (in the plane, then along the axis) and the radius, for independent noise."""
     assert circle.axis is not None
     assert circle.radius is not None
@@ -83,8 +94,8 @@ def circle_covariance(circle: Candidate, angles: Floats, weights: Floats) -> Flo
     terms = np.array([np.cos(angles), np.sin(angles), np.ones(len(angles))])
     weighted = terms * weights
     influence = np.linalg.solve(weighted @ terms.T + 1e-15 * np.eye(3), weighted)
-    shape = influence @ influence.T * len(angles) / max(len(angles) - 3, 1)
+    shape = squares(influence) * len(angles) / max(len(angles) - 3, 1)
     axial = weights @ (circle.offsets @ circle.axis) ** 2
     radial = max(weights @ squares(circle.offsets) - axial, 0)
-    tilt = axial / circle.radius**2
-    return np.diag(shape.diagonal()[[0, 1, 0, 1, 2, 2]] * [tilt, tilt, radial, radial, axial, radial])
+    tilt = axial / (circle.radius**2 + RESOLUTION**2)
+    return shape[[0, 1, 0, 1, 2, 2]] * [tilt, tilt, radial, radial, axial, radial]

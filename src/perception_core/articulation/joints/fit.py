@@ -9,77 +9,34 @@ from numpy.typing import ArrayLike
 from perception_core.articulation.joints import curves
 from perception_core.articulation.joints.free import fit_path
 from perception_core.articulation.joints.model import Candidate, Floats, Indices, JointFit, Model, squares
-from perception_core.articulation.joints.outliers import on_the_path
-from perception_core.articulation.joints.screening import first_copies
+from perception_core.articulation.joints.outliers import distinct, on_the_path
 from perception_core.articulation.joints.selection import DECISIVE, Evidence, inflation, stretches, weigh
 from perception_core.errors import InputError
 
 MIN_POINTS = 3
-MAX_COORDINATE = 1e9
+_MAX_COORDINATE = 1e9
+"""Beyond this a number is a tracker's mark for a lost sample, like NaN."""
+_FEWEST_TO_TELL = 5
 
 
 def fit_joint(positions: ArrayLike, orientations: ArrayLike | None = None, seed: int = 0) -> JointFit:
     """Fit positions (n, 3), in time order, and orientations (n, 4) if known. Rows with a NaN are left out."""
     samples = _samples(positions, orientations)
-    present = np.flatnonzero(np.isfinite(samples).all(axis=1))
+    present = np.flatnonzero((np.abs(samples) < _MAX_COORDINATE).all(axis=1))
     if len(present) < MIN_POINTS:
         raise InputError(f"a joint needs at least {MIN_POINTS} points, but the track has {len(present)}; record more")
-    originals = np.arange(len(samples))
-    originals[present] = present[first_copies(samples[present])]
-    random, everywhere = np.random.default_rng(seed), np.ascontiguousarray(samples[:, :3])
-    used = present[originals[present] == present]
-    used = used[on_the_path(everywhere[used], random)]
+    fit = _fit(samples[present], np.random.default_rng(seed))
+    if len(present) == len(samples):
+        return fit
+    values, inliers = np.full(len(samples), np.nan), np.zeros(len(samples), bool)
+    values[present], inliers[present] = fit.values, fit.inliers
+    return replace(fit, values=values, inliers=inliers)
 
-    points = everywhere[used]
-    sizes = stretches(points)
-    weights = np.repeat(1 / (sizes * len(sizes)), sizes)
-    candidates = curves.fit_curves(points, weights)
-    # Orientations that never change by a digit are placeholders.
-    if np.any(samples[used, 3:] != samples[used[0], 3:]):
-        from perception_core.articulation.joints.poses import with_orientations
 
-        candidates = with_orientations(candidates, points, samples[used, 3:], sizes, random)
-    along = candidates["rigid"].offsets @ candidates["prismatic"].axis
-    extent = float(along.max() - along.min())
-    evidence = weigh(candidates, sizes, extent)
-    model = min(evidence.bic, key=evidence.bic.__getitem__)
-
-    path = None
-    if model == "free":
-        path, distances, offsets = fit_path(points)
-        chosen = Candidate(path[0], offsets, values=distances)
-    else:
-        chosen = candidates[model]
-    values = _values(chosen, everywhere, used)
-    inliers = np.zeros(len(samples), bool)
-    inliers[used] = True if chosen.upright is None else chosen.upright
-    values[originals != np.arange(len(samples))] = values[originals[originals != np.arange(len(samples))]]
-    values[~np.isfinite(everywhere[:, 0])] = np.nan
-    axis_sd, center_sd, radius_sd = _deviations(model, chosen, values[used], weights, sizes)
-    values -= values[used[0]]
-    low, high = values[used].min(), values[used].max()
-    if chosen.axis is not None and -low > high:
-        chosen, values = replace(chosen, axis=-chosen.axis), -values
-    rms = math.sqrt(squares(chosen.offsets[inliers[used]]).mean())
-    doubt = _doubt(model, evidence, len(used), extent)
-    return JointFit(
-        model=model,
-        axis=chosen.axis,
-        center=points[0] - chosen.offsets[0] if model == "prismatic" else chosen.center,
-        radius=chosen.radius,
-        rms=rms,
-        values=values,
-        span=float(high - low),
-        inliers=inliers[originals],
-        noise=evidence.noise,
-        axis_sd=axis_sd,
-        center_sd=center_sd,
-        radius_sd=radius_sd,
-        bic=evidence.bic,
-        too_short=bool(doubt),
-        note=doubt,
-        path=path,
-    )
+def warm_up() -> None:
+    """Compile every kernel, or load it from the cache."""
+    angles = np.linspace(0, 1, 20)
+    fit_joint(np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]))
 
 
 def _samples(positions: ArrayLike, orientations: ArrayLike | None) -> Floats:
@@ -92,41 +49,109 @@ def _samples(positions: ArrayLike, orientations: ArrayLike | None) -> Floats:
     quaternions = np.asarray(orientations, float)
     if quaternions.shape != (len(points), 4):
         raise InputError(f"orientations must have the shape ({len(points)}, 4), not {quaternions.shape}")
+    if not are_measured(quaternions):
+        return points
     norms = np.sqrt(squares(quaternions))
     return np.column_stack([points, quaternions / np.where(norms > 0, norms, np.nan)[:, None]])
 
 
-def _values(chosen: Candidate, points: Floats, used: Indices) -> Floats:
-    order = np.arange(len(points))
-    if chosen.values is not None:
-        return np.interp(order, used, chosen.values if chosen.radius is None else np.unwrap(chosen.values))
-    if chosen.axis is None:
-        return np.zeros(len(points))
-    if chosen.radius is None:
-        return np.interp(order, used, (points[used] - chosen.center) @ chosen.axis)
-    return np.interp(order, used, np.unwrap(curves.angles_about(chosen.center, chosen.axis, points[used])))
+def are_measured(orientations: Floats) -> bool:
+    """Orientations that never change by a digit are placeholders."""
+    known = orientations[np.isfinite(orientations).all(axis=1)]
+    return bool(np.any(known != known[:1]))
+
+
+def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
+    originals, used = distinct(samples)
+    used = used[on_the_path(np.ascontiguousarray(samples[used, :3]), random)]
+    points = np.ascontiguousarray(samples[used, :3])
+    sizes = stretches(points)
+    weights = np.repeat(1 / (sizes * len(sizes)), sizes)
+    candidates = curves.fit_curves(points, weights)
+    if samples.shape[1] > 3:
+        from perception_core.articulation.joints.poses import with_orientations
+
+        candidates = with_orientations(candidates, points, samples[used, 3:], sizes, random)
+    extent = float(np.ptp(points @ candidates["prismatic"].axis))
+    evidence = weigh(candidates, sizes, extent)
+    model = min(evidence.bic, key=evidence.bic.__getitem__)
+
+    path = None
+    if model == "free":
+        path, distances, offsets = fit_path(points)
+        chosen = Candidate(points[0] - offsets[0], offsets, values=distances)
+    else:
+        chosen = candidates[model]
+    own_values = curves.values_on(chosen, points)
+    axis_sd, center_sd, radius_sd = _deviations(model, chosen, own_values, weights, sizes)
+    values = _spread(own_values, used, originals, is_angle=model == "revolute")
+    low, high = values.min(), values.max()
+    if chosen.axis is not None and -low > high:
+        chosen, values = replace(chosen, axis=-chosen.axis), -values
+    inliers = np.zeros(len(samples), bool)
+    inliers[used] = True if chosen.upright is None else chosen.upright
+    note = _doubt(model, evidence, len(used), extent)
+    return JointFit(
+        model=model,
+        axis=chosen.axis,
+        center=points[0] - chosen.offsets[0] if model == "prismatic" else chosen.center,
+        radius=chosen.radius,
+        rms=math.sqrt(squares(chosen.offsets[inliers[used]]).mean()),
+        values=values,
+        span=float(high - low),
+        inliers=inliers[originals],
+        noise=evidence.noise,
+        axis_sd=axis_sd,
+        center_sd=center_sd,
+        radius_sd=radius_sd,
+        bic=evidence.bic,
+        too_short=bool(note),
+        note=note,
+        path=path,
+    )
+
+
+def _spread(own: Floats, used: Indices, originals: Indices, is_angle: bool) -> Floats:
+    """A value for every sample, from 0: a repeat gets its original's, and an outlier one between its neighbours'."""
+    values = np.full(len(originals), np.nan)
+    values[used] = own
+    values = values[originals]
+    known = np.flatnonzero(~np.isnan(values))
+    values = values[known]
+    if is_angle:
+        values[1:] -= math.tau * np.rint((values[1:] - values[:-1]) / math.tau).cumsum()
+    return np.interp(np.arange(len(originals)), known, values - values[0])
 
 
 def _deviations(
     model: Model, chosen: Candidate, values: Floats, weights: Floats, sizes: Indices
 ) -> tuple[float | None, float, float | None]:
-    factor = inflation(chosen.offsets, sizes) if chosen.covariance is None else 1
+    """Of the axis, the centre and the radius."""
+    factor = inflation(chosen.offsets, sizes)
     if model == "prismatic":
         direction, start = curves.line_variances(chosen, values, weights)
         return math.sqrt(direction * factor), math.sqrt(start * factor), None
     if model == "revolute":
-        covariance = (
-            curves.circle_covariance(chosen, values, weights) if chosen.covariance is None else chosen.covariance
+        variances = (
+            factor * curves.circle_variances(chosen, values, weights) if chosen.variances is None else chosen.variances
         )
-        variances = covariance.diagonal() * factor
         return math.sqrt(variances[:2].sum()), math.sqrt(variances[2:5].sum()), math.sqrt(variances[5])
-    return None, math.sqrt(squares(chosen.offsets).mean() * (weights @ weights) * factor), None
+    share = 1 if model == "free" else factor * (weights @ weights)
+    return None, math.sqrt(squares(chosen.offsets).mean() * share), None
 
 
 def _doubt(model: Model, evidence: Evidence, count: int, extent: float) -> str:
+    """Why the motion cannot tell the models apart, or nothing."""
     if model == "rigid":
-        return f"The part shifts by {1000 * extent:.0f} mm, too little to tell a joint from drift." * evidence.creeps
-    straight = min(evidence.bic["prismatic"], evidence.bic["rigid"]) - evidence.bic[model] < DECISIVE
-    if count < 5 or (evidence.hides_hinge if model == "prismatic" else straight):
+        unsure = evidence.creeps or 1 < count < _FEWEST_TO_TELL
+        return "The motion is too short to tell a joint from noise or drift; move the part farther." if unsure else ""
+    if count < _FEWEST_TO_TELL:
+        return f"The track is too short: {count} distinct points cannot tell the models apart; record more."
+    margin = min(evidence.bic["prismatic"], evidence.bic["rigid"]) - evidence.bic[model]
+    if evidence.hides_hinge if model == "prismatic" else margin < DECISIVE:
         return f"A motion of {1000 * extent:.0f} mm is too short to tell a hinge from a slide; move the part farther."
     return ""
+
+
+if __name__ == "__main__":
+    warm_up()

@@ -27,7 +27,8 @@ class JointFit:
     rms: float
     """Of the inliers' distances from the model."""
     values: Floats
-    """(n,) from the first inlier: the unwrapped angle, or the distance travelled. NaN where the sample is."""
+    """(n,) from the first inlier: the unwrapped angle, or the distance travelled. NaN for a missing sample;
+    an outlier's is interpolated."""
     span: float
     """The range of the inliers' values."""
     inliers: Mask
@@ -44,7 +45,7 @@ class JointFit:
     too_short: bool
     """The motion cannot tell the models apart, and `model` is the best guess."""
     note: str
-    """A sentence for the user, or empty."""
+    """Why the motion is too short, as a sentence for the user, or empty."""
     path: Floats | None = None
     """(m, 3) for a free motion."""
 
@@ -64,7 +65,7 @@ class Candidate:
     """(n, 3) rotation vectors from the model to each orientation."""
     upright: Mask | None = None
     """(n,) the orientations that this model accepts."""
-    covariance: Floats | None = None
+    variances: Floats | None = None
     """Of a hinge that was fitted to poses: the axis' tilt (2), the centre (3) and the radius."""
 
 

@@ -1,28 +1,55 @@
-"""Which positions lie on the part's path. Every model is then judged on the same ones."""
+"""Which samples lie on the part's path. Every model is then judged on the same ones."""
 
 import numpy as np
 
 from perception_core.articulation.joints.mlesac import consensus
-from perception_core.articulation.joints.model import Floats, Indices
+from perception_core.articulation.joints.model import Floats, Indices, Mask, squares
 from perception_core.articulation.joints.screening import directed, steady, trusted
 
 _FEWEST = 9
 """Among fewer samples, none can be called the odd one out."""
 _STILL_SHARE = 0.6
+_MOVING_SHARE = 0.3
+"""Of samples that are `directed`. Drift reaches half of this."""
+_PRIME_ROOTS = np.sqrt([2, 3, 5, 7, 11, 13, 17])
+
+
+def distinct(samples: Floats) -> tuple[Indices, Indices]:
+    """For each sample the first that equals it, and those first ones. A repeated reading is no new evidence."""
+    # Sorting one number a row is several times faster than sorting rows. Irrational factors keep rows apart.
+    keys = (samples * _PRIME_ROOTS[: samples.shape[1]]).sum(axis=1)
+    _, firsts, groups, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
+    originals, commonest = firsts[groups], counts.argmax()
+    if _STILL_SHARE * len(samples) < counts[commonest] < len(samples):
+        # The exception is a noise-free part at rest, to which the track comes back after every stray reading.
+        away = groups != commonest
+        returns = np.count_nonzero(away[:-1] & ~away[1:])
+        if 3 * returns >= away.sum() and directed(np.ascontiguousarray(samples[away, :3])).mean() < _MOVING_SHARE:
+            return originals, firsts[[commonest]]
+    return originals, np.sort(firsts)
 
 
 def on_the_path(points: Floats, random: np.random.Generator) -> Indices:
     kept = np.flatnonzero(steady(points))
     if len(kept) < _FEWEST:
         return np.arange(len(points))
+    if (home := _home(points[kept])) is not None:
+        kept = kept[home]
     points = points[kept]
-    moving = directed(points)
-    # Any burst of bad readings is in line with a still part, so that case goes first.
-    if moving.mean() < 0.1:
-        home = trusted(points - np.partition(points, len(points) // 2, axis=0)[len(points) // 2], points, 0.0)
-        if _STILL_SHARE < home.mean() < 1 and moving[~home].mean() < 0.25:
-            kept, points = kept[home], points[home]
     offsets = consensus(points, random)
     # With the travel taken out, spikes show that were smaller than a step.
     calm = steady(offsets)
     return kept[calm][trusted(offsets[calm], points[calm], 0.0)]
+
+
+def _home(points: Floats) -> Mask | None:
+    """The samples of a still part, if the others stand still elsewhere. Any such burst is in line with the part."""
+    moving = directed(points)
+    if moving.mean() > _MOVING_SHARE:
+        return None
+    offsets = points - np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
+    home = trusted(offsets, points, 0.0)
+    away = offsets[~home]
+    if home.mean() < _STILL_SHARE or len(away) < 3 or moving[~home].mean() > _MOVING_SHARE:
+        return None
+    return home if 25 * np.median(squares(np.diff(away, axis=0))) < np.median(squares(away)) else None

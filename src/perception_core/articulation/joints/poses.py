@@ -8,10 +8,11 @@ from scipy.spatial.transform import Rotation
 from perception_core.articulation.joints.curves import angles_about, cross_matrix, plane_basis
 from perception_core.articulation.joints.mlesac import consensus
 from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model, squares
-from perception_core.articulation.joints.selection import TURN_PLAY, inflation
 from perception_core.articulation.joints.screening import steady, trusted
+from perception_core.articulation.joints.selection import LONGEST_ARM, TURN_PLAY, inflation
 
-_STEPS = 8
+_STEPS = 6
+_CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 _BIAS = 2 * TURN_PLAY
 """An orientation this close to the model is not a flip."""
 _ROUND_NOISE = 4.0
@@ -24,11 +25,11 @@ def with_orientations(
     twists, upright = _about_the_mean(quaternions)
     candidates = {name: replace(curve, twists=twists, upright=upright) for name, curve in curves.items()}
     axis, angles, usable = _first_guess(curves["revolute"], points, quaternions, twists, random)
-    return candidates | {"revolute": _hinge(points, quaternions, sizes, axis, angles, usable)}
+    return candidates | {"revolute": _Hinge(points, quaternions, axis, angles, usable).fitted(sizes)}
 
 
 def _product(left: Floats, right: Floats) -> Floats:
-    """Of quaternions, one of which may be single. `Rotation` takes ten times as long."""
+    """Of quaternions, either of which may be single. `Rotation` takes several times as long."""
     (x, y, z, w), (a, b, c, d) = left.T, right.T
     return np.array(
         [
@@ -41,8 +42,8 @@ def _product(left: Floats, right: Floats) -> Floats:
 
 
 def _from(reference: Floats, quaternions: Floats) -> Floats:
-    """The rotation vectors, in the world, that take one reference to each orientation."""
-    turns = _product(quaternions, reference * [-1, -1, -1, 1])
+    """The rotation vectors, in the world, that take the reference, or each one's own, to each orientation."""
+    turns = _product(quaternions, reference * _CONJUGATE)
     sines = np.sqrt(squares(turns[:, :3])) + 1e-300
     angles = np.copysign(2 * np.arctan2(sines, np.abs(turns[:, 3])), turns[:, 3])
     return np.ascontiguousarray(turns[:, :3] * (angles / sines)[:, None])
@@ -78,92 +79,106 @@ def _first_guess(
     *_, second, first = np.linalg.eigh(quaternions[usable].T @ quaternions[usable])[1].T
     angles = 2 * np.arctan2(quaternions @ second, quaternions @ first)
     by_position = angles_about(circle.center, circle.axis, points)
-    # Signal over noise: the turn against its scatter, and the arc's bow against its own.
+    # Positions go first, since they never flip; but only if the arc's bow stands clear of their scatter.
     turn = np.median(squares(twists)) / (np.median(squares(offsets)) + RESOLUTION**2)
     bow = circle.radius * (1 - abs(np.exp(1j * by_position).mean()))
-    if bow**2 / (squares(circle.offsets).mean() + RESOLUTION**2) > (9 if turn > 3 else 0) and bow > RESOLUTION:
+    if bow > RESOLUTION and (bow**2 > 9 * squares(circle.offsets).mean() or turn < 3):
         return circle.axis, by_position, np.ones(len(points), bool)
-    return _product(second, first * [-1, -1, -1, 1])[:3], angles, usable
+    return _product(second, first * _CONJUGATE)[:3], angles, usable
 
 
-def _precision(residuals: Floats, tangents: Floats, slack: Floats) -> Floats:
-    """The inverse of the noise covariance. Each fitted angle hides the variance `slack` along its tangent."""
-    scatter = residuals.T @ residuals + (tangents.T * slack) @ tangents
-    sphere = (np.trace(scatter) / (3 * len(residuals)) + RESOLUTION**2) * np.eye(3)
-    return np.linalg.inv((scatter + _ROUND_NOISE * sphere) / max(len(residuals) + _ROUND_NOISE - 2, 1))
+def _precision(residuals: Floats, tangents: Floats, hidden: Floats) -> Floats:
+    """The inverse of the noise covariance. Each fitted angle hides the variance `hidden` along its tangent."""
+    scatter = residuals.T @ residuals + (tangents.T * hidden) @ tangents
+    sphere = (scatter.trace() / (3 * len(residuals)) + RESOLUTION**2) * np.eye(3)
+    return np.linalg.inv((scatter + _ROUND_NOISE * sphere) / (len(residuals) + _ROUND_NOISE - 2))
 
 
-def _hinge(
-    points: Floats, quaternions: Floats, sizes: Indices, axis: Floats, angles: Floats, usable: Mask
-) -> Candidate:
+class _Hinge:
     """Maximum likelihood by Gauss-Newton, with every angle eliminated and both noise covariances estimated.
 
-    The position is `center + cos(angle) arm + sin(angle) axis x arm`, and the orientation `turn(axis, angle) start`.
+    A position is `center + radius * turn(axis, angle) outward`, and an orientation `turn(axis, angle) start`.
     """
-    count = len(points)
-    x, y = plane_basis(axis) @ points[usable].T
-    phases, flat = np.exp(1j * angles[usable]), x + 1j * y
-    swing = phases - phases.mean()
-    lever = np.vdot(swing, flat) / (np.vdot(swing, swing).real + RESOLUTION**4)
-    arm = np.array([lever.real, lever.imag]) @ plane_basis(axis)
-    center = (points - _swung(arm, axis, angles))[usable].mean(axis=0)
-    hidden, change = np.zeros(count), np.inf
-    # Columns: the axis' tilt (2), the centre (3), the radius, and the start orientation's turn about the axis.
-    slopes = np.zeros((count, 7, 6))
-    slopes[:, 2:5, :3] = np.eye(3)
-    for step in range(_STEPS + 1):
-        turns = np.column_stack([np.sin(angles / 2)[:, None] * axis, np.cos(angles / 2)])
-        starts = _product(turns * [-1, -1, -1, 1], quaternions)
-        if not step:
-            usable = usable.copy()
-            usable[usable] = _about_the_mean(starts[usable])[1]
-        twists = _from(_product(turns, _mean(starts[usable])), quaternions)
-        basis, across = plane_basis(axis), cross_matrix(axis)
-        radius = float(np.linalg.norm(arm))
-        outward = _swung(arm / radius if radius > RESOLUTION**2 else basis[0], axis, angles)
-        offsets = points - center - radius * outward
-        usable = _upright(twists)
-        if step == _STEPS or change < 0.5:
-            break
-        tangents = np.column_stack([radius * outward @ across.T, usable[:, None] * axis])
+
+    def __init__(self, points: Floats, quaternions: Floats, axis: Floats, angles: Floats, upright: Mask) -> None:
+        self.points, self.quaternions, self.axis, self.angles = points, quaternions, axis, angles
+        basis = plane_basis(axis)
+        x, y = basis @ points[upright].T
+        phases = np.exp(1j * angles[upright])
+        phases -= phases.mean()
+        lever = np.vdot(phases, x + 1j * y) / (np.vdot(phases, phases).real + RESOLUTION**4)
+        self.radius, self.outward = (
+            float(abs(lever)),
+            np.array([np.cos(np.angle(lever)), np.sin(np.angle(lever))]) @ basis,
+        )
+        self.center = (points - self.radius * self._swung(self.outward))[upright].mean(axis=0)
+        self.upright = upright.copy()
+        self.upright[upright] = _about_the_mean(self._starts()[upright])[1]
+        self.hidden = np.zeros(len(points))
+        self._measure()
+
+    def fitted(self, sizes: Indices) -> Candidate:
+        for step in range(_STEPS):
+            change, variances = self._step(sizes)
+            self._measure()
+            # The first steps work with a rough idea of the noise. A slide is a hinge that never stops widening.
+            if (step and change < 1) or abs(self.radius) > 2 * LONGEST_ARM:
+                break
+        return Candidate(
+            self.center, self.offsets, self.axis, abs(self.radius), self.angles, self.twists, self.upright, variances
+        )
+
+    def _swung(self, arm: Floats) -> Floats:
+        """(n, 3): a vector at right angles to the axis, turned about it by each angle."""
+        return np.cos(self.angles)[:, None] * arm + np.sin(self.angles)[:, None] * (cross_matrix(self.axis) @ arm)
+
+    def _turns(self) -> Floats:
+        return np.column_stack([np.sin(self.angles / 2)[:, None] * self.axis, np.cos(self.angles / 2)])
+
+    def _starts(self) -> Floats:
+        return _product(self._turns() * _CONJUGATE, self.quaternions)
+
+    def _measure(self) -> None:
+        self.spokes = self._swung(self.outward)
+        self.offsets = self.points - self.center - self.radius * self.spokes
+        self.twists = _from(_product(self._turns(), _mean(self._starts()[self.upright])), self.quaternions)
+        self.upright = _upright(self.twists)
+
+    def _slopes(self) -> Floats:
+        """(7, n, 6): how each pose moves with the axis' tilt (2), the centre (3), the radius and the start's turn."""
+        slopes = np.zeros((7, len(self.points), 6))
+        for index, tilt in enumerate(plane_basis(self.axis)):
+            slopes[index, :, :3] = self.radius * self.spokes @ cross_matrix(tilt).T
+            # The start orientation follows the tilt, by the mean of the tilt turned back through each angle.
+            mean = self._swung(tilt)[self.upright].mean(axis=0)
+            slopes[index, :, 3:] = tilt - self._swung(2 * (mean @ tilt) * tilt - mean)
+        slopes[2:5, :, :3] = np.eye(3)[:, None]
+        slopes[5, :, :3], slopes[6, :, 3:] = self.spokes, self.axis
+        slopes[:, ~self.upright, 3:] = 0
+        return slopes
+
+    def _step(self, sizes: Indices) -> tuple[float, Floats]:
+        """Move once. Return the move's squared length in standard deviations, and the variances for `Candidate`."""
+        upright, slopes = self.upright, self._slopes()
+        tangents = np.column_stack([self.radius * self.spokes @ cross_matrix(self.axis).T, slopes[6, :, 3:]])
+        residuals = np.column_stack([self.offsets, self.twists * upright[:, None]])
         precision = np.zeros((6, 6))
-        precision[:3, :3] = _precision(offsets, tangents[:, :3], hidden)
-        precision[3:, 3:] = _precision(twists[usable], tangents[usable, 3:], hidden[usable])
-        residuals = np.column_stack([offsets, twists * usable[:, None]])
-        for index, tilt in enumerate(basis):
-            slopes[:, index, :3] = radius * outward @ cross_matrix(tilt).T
-            # The start orientation is free, so only the part of the tilt that varies with the angle shows.
-            swung = _swung(tilt, axis, angles)
-            slopes[:, index, 3:] = usable[:, None] * (
-                tilt - _swung(_swung_back(tilt, axis, swung[usable]), axis, angles)
-            )
-        slopes[:, 5, :3], slopes[:, 6, 3:] = outward, tangents[:, 3:]
-        hidden = 1 / (np.einsum("ij,ij->i", tangents @ precision, tangents) + 1)
+        precision[:3, :3] = _precision(self.offsets, tangents[:, :3], self.hidden)
+        precision[3:, 3:] = _precision(self.twists[upright], tangents[upright, 3:], self.hidden[upright])
+        # The 1s keep an angle that nothing observes within a radian.
+        self.hidden = 1 / (np.einsum("ij,ij->i", tangents @ precision, tangents) + 1)
         # A marker's orientation is often biased by far more than it jitters. It then has to count for less.
-        precision[:3, :3] /= inflation(offsets, sizes)
-        precision[3:, 3:] /= inflation(twists, sizes, usable)
+        precision[:3, :3] /= inflation(self.offsets, sizes)
+        precision[3:, 3:] /= inflation(self.twists, sizes, upright)
         pulls = tangents @ precision
         slack = 1 / (np.einsum("ij,ij->i", pulls, tangents) + 1)
-        coupling, own = np.einsum("nij,nj->ni", slopes, pulls), np.einsum("ij,ij->i", pulls, residuals)
-        rows = slopes.transpose(1, 0, 2).reshape(7, -1)
-        weighted = (rows.reshape(-1, 6) @ precision).reshape(7, -1)
-        normal = weighted @ rows.T - (coupling.T * slack) @ coupling
-        covariance = np.linalg.inv(normal + np.diag(1e-12 * normal.diagonal() + 1e-2))
-        move = covariance @ (weighted @ residuals.ravel() - coupling.T @ (slack * own))
-        shifts = slack * (own - coupling @ move)
-        change = move @ normal @ move + (shifts**2 / slack).mean() + (step < 2)
-        lean = Rotation.from_rotvec(move[:2] @ basis).as_matrix()
-        arm = lean @ (arm / radius if radius > RESOLUTION**2 else basis[0]) * (radius + move[5])
-        axis, center, angles = lean @ axis, center + move[2:5], angles + shifts
-    return Candidate(center, offsets, axis, radius, angles, twists, usable, covariance[:6, :6])
-
-
-def _swung(arm: Floats, axis: Floats, angles: Floats) -> Floats:
-    """(n, 3): a vector at right angles to the axis, turned about it by each angle."""
-    return np.cos(angles)[:, None] * arm + np.sin(angles)[:, None] * (cross_matrix(axis) @ arm)
-
-
-def _swung_back(arm: Floats, axis: Floats, swung: Floats) -> Floats:
-    """The mean of the arm turned by the opposite angles: the mirror image, in the arm, of the mean of `swung`."""
-    mean = swung.mean(axis=0)
-    return 2 * (mean @ arm) * arm - mean
+        coupling, own = np.einsum("knj,nj->kn", slopes, pulls), np.einsum("ij,ij->i", pulls, residuals)
+        weighted = (slopes.reshape(-1, 6) @ precision).reshape(7, -1)
+        normal = weighted @ slopes.reshape(7, -1).T - (coupling * slack) @ coupling.T
+        covariance = np.linalg.inv(normal + np.diag(1e-12 * np.abs(normal.diagonal()) + 1e-2))
+        move = covariance @ (weighted @ residuals.ravel() - coupling @ (slack * own))
+        shifts = slack * (own - move @ coupling)
+        lean = Rotation.from_rotvec(move[:2] @ plane_basis(self.axis)).as_matrix()
+        self.axis, self.outward, self.angles = lean @ self.axis, lean @ self.outward, self.angles + shifts
+        self.center, self.radius = self.center + move[2:5], self.radius + float(move[5])
+        return move @ normal @ move + (shifts**2 / slack).mean(), np.abs(covariance.diagonal()[:6])

@@ -6,7 +6,7 @@ These kernels call each other, so they share a file.
 import numpy as np
 
 from perception_core.arm.compiled import helper, kernel
-from perception_core.articulation.joints.model import RESOLUTION, Floats, Indices, Mask
+from perception_core.articulation.joints.model import RESOLUTION, Floats, Mask
 
 _NEIGHBOURS = 4
 """On either side. With a third of the samples bad, a good one nearly always has two good neighbours."""
@@ -14,11 +14,10 @@ _GATE = 30.0
 """Times the median squared residual: 3.7 standard deviations even if all the noise lies along one line."""
 _SHORTEST_RUN = 3
 _LONGEST_SKIP = 4
-_PRIME_ROOTS = np.sqrt([2, 3, 5, 7, 11, 13, 17])
 
 
 @helper
-def ranked(values: Floats, count: int, rank: int) -> float:
+def _ranked(values: Floats, count: int, rank: int) -> float:
     """The value that sorting the first `count` would put at `rank`. It reorders them."""
     low, high = 0, count - 1
     while low < high:
@@ -52,14 +51,6 @@ def _apart(points: Floats, a: int, b: int) -> float:
     return _dot(points, a, b, a, b)
 
 
-def first_copies(rows: Floats) -> Indices:
-    """For each row, the first that equals it. A repeated reading is no new evidence."""
-    # Sorting one number a row is several times faster than sorting rows. Irrational factors keep rows apart.
-    keys = (rows * _PRIME_ROOTS[: rows.shape[1]]).sum(axis=1)
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    return firsts[groups]
-
-
 @kernel
 def directed(points: Floats) -> Mask:
     """The samples around which four steps in a row go the same way. Noise hardly ever does."""
@@ -84,15 +75,15 @@ def steady(points: Floats) -> Mask:
         first = min(max(index - _NEIGHBOURS, 0), count - 2 * _NEIGHBOURS - 1)
         for other in range(2 * _NEIGHBOURS + 1):
             scratch[other] = _apart(points, index, first + other)
-        usual[index] = ranked(scratch, 2 * _NEIGHBOURS + 1, _NEIGHBOURS)
-        nearest[index] = ranked(scratch, _NEIGHBOURS, 2)
+        usual[index] = _ranked(scratch, 2 * _NEIGHBOURS + 1, _NEIGHBOURS)
+        nearest[index] = _ranked(scratch, _NEIGHBOURS, 2)
     # A long burst of scatter is its own neighbourhood, so the whole track sets a limit too.
     for index in range(count):
         scratch[index] = _apart(points, index, (index + count // 2) % count)
-    size = ranked(scratch, count, 4 * count // 5)
+    size = _ranked(scratch, count, 4 * count // 5)
     for index in range(count):
         scratch[index] = usual[index]
-    overall = max(9 * ranked(scratch, count, count // 2), size / 49, RESOLUTION**2)
+    overall = max(9 * _ranked(scratch, count, count // 2), size / 49, RESOLUTION**2)
     window = min(4 * _NEIGHBOURS - 1, count)
     for index in range(count):
         first = min(max(index - window // 2, 0), count - window)
@@ -100,7 +91,7 @@ def steady(points: Floats) -> Mask:
             continue
         for other in range(window):
             scratch[other] = usual[first + other]
-        keep[index] = nearest[index] <= min(overall, 9 * ranked(scratch, window, window // 2) + RESOLUTION**2)
+        keep[index] = nearest[index] <= min(overall, 9 * _ranked(scratch, window, window // 2) + RESOLUTION**2)
     # A fast move is no spike: it goes on in the direction it came from.
     for index in range(count - 1):
         agreeing, length = 0, _apart(points, index, index + 1)
@@ -128,9 +119,16 @@ def _follow(offsets: Floats, points: Floats, moving: Mask, near: Mask, keep: Mas
         jump, ahead = _apart(offsets, index, last), min(max(index + 2 * way, 0), len(offsets) - 1)
         goes_on = 0.5 * jump < _dot(offsets, ahead, index, index, last) and _apart(offsets, ahead, index) < 16 * jump
         # Setting off from rest, or already under way, a part keeps its pace.
-        in_step = (run > 0 or not moving[last]) and moving[ahead]
-        in_step = in_step and _apart(points, index, last) <= 2 * _apart(points, ahead, index)
-        if jump <= jitter or goes_on or in_step or jump <= 2 * _apart(offsets, last, before):
+        stride, pace = _apart(points, index, last), _apart(points, ahead, index)
+        in_step = (run > 0 or not moving[last]) and stride <= 2 * pace
+        # A long stride in the direction of travel is a few lost frames.
+        is_gap = stride <= 25 * pace and _dot(points, ahead, index, index, last) > 0.9 * (stride * pace) ** 0.5
+        if (
+            jump <= jitter
+            or goes_on
+            or (moving[ahead] and (in_step or is_gap))
+            or jump <= 2 * _apart(offsets, last, before)
+        ):
             before, last, run = last, index, run + 1
             if run >= _SHORTEST_RUN:
                 keep[first] = keep[second] = keep[index] = True
@@ -155,13 +153,13 @@ def trusted(offsets: Floats, points: Floats, tolerance: float) -> Mask:
             scratch[found] = sizes[index]
             found += near[index]
         # A model hugs a few samples more closely than their noise warrants.
-        gate = _GATE * (1 + 400 / found**2) * ranked(scratch, found, found // 2) + (10 * RESOLUTION) ** 2
+        gate = _GATE * (1 + 400 / found**2) * _ranked(scratch, found, found // 2) + (10 * RESOLUTION) ** 2
         gate = max(gate, tolerance**2)
         for index in range(count):
             keep[index] = near[index] = sizes[index] <= gate
     for index in range(count):
         scratch[index] = _apart(offsets, index, max(index - 1, 0))
-    jitter = min(16 * ranked(scratch, count, count // 2), gate)
+    jitter = min(16 * _ranked(scratch, count, count // 2), gate)
     # A part shakes more while it is moved than at rest, where most samples may have been taken.
     found = 0
     for index in range(1, count):
@@ -169,7 +167,7 @@ def trusted(offsets: Floats, points: Floats, tolerance: float) -> Mask:
             scratch[found] = _apart(offsets, index, index - 1)
             found += 1
     if found > count // 10 + _SHORTEST_RUN:
-        jitter = max(jitter, 16 * ranked(scratch, found, found // 2))
+        jitter = max(jitter, 16 * _ranked(scratch, found, found // 2))
     for way in (1, -1):
         _follow(offsets, points, moving, near, keep, jitter, way)
     return keep

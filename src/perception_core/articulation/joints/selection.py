@@ -29,7 +29,7 @@ _DEPTH_JITTER = 0.01
 """Metres. A cloud that is both thin and longer than this is not noise."""
 _WIDEST_HINGE = 1.0
 """Metres: a room's door."""
-_LONGEST_ARM = 3.0
+LONGEST_ARM = 3.0
 """Metres: a farm gate."""
 
 
@@ -134,6 +134,18 @@ class _Verdict(NamedTuple):
     """The misfit that a residual of one unit in every stretch would add."""
 
 
+def complexity(count: int, coordinates: int) -> dict[Model, float]:
+    """BIC's charge for each model's parameters, over `count` stretches with 3 or 6 coordinates."""
+    # Whatever moves has a value in every stretch. A free path also has a knot there, and so no misfit.
+    parameters: dict[Model, int] = {
+        "rigid": coordinates,
+        "prismatic": coordinates + 1 + count,
+        "revolute": coordinates + 3 + count,
+        "free": coordinates * count + count,
+    }
+    return {name: size * math.log(count) for name, size in parameters.items()}
+
+
 def weigh(candidates: dict[Model, Candidate], sizes: Indices, extent: float) -> Evidence:
     parts = [_Residuals({name: (each.offsets, None) for name, each in candidates.items()}, sizes)]
     if twists := {name: (each.twists, each.upright) for name, each in candidates.items() if each.twists is not None}:
@@ -144,21 +156,14 @@ def weigh(candidates: dict[Model, Candidate], sizes: Indices, extent: float) -> 
     limits = (max(PLAY * extent, _DRIFT), _DEPTH_JITTER), (TURN_PLAY, TURN_PLAY)
     verdicts = [part.judge(best, *limit) for part, limit in zip(parts, limits, strict=False)]
 
-    count, turned = len(sizes), 3 * bool(twists)
-    # Whatever moves has a value in every stretch. A free path also has a knot there, and so no misfit.
-    parameters: dict[Model, int] = {
-        "rigid": 3 + turned,
-        "prismatic": 4 + turned + count,
-        "revolute": 6 + turned + count,
-        "free": (3 + turned) * max(count, 3) + count,
-    }
-    cost = math.log(max(count, 3))
-    bic = {name: sum(each.misfits.get(name, 0) for each in verdicts) + cost * size for name, size in parameters.items()}
+    count = max(len(sizes), 3)
+    cost, penalties = math.log(count), complexity(count, 3 * len(parts))
+    bic = {name: penalty + sum(each.misfits.get(name, 0) for each in verdicts) for name, penalty in penalties.items()}
     if twists:
         # A free path need not turn.
         bic["free"] += min(verdicts[1].misfits["rigid"] - cost * 3 * (count - 1), 0)
-    # The prior on the radius is flat in its logarithm, with a steep tail: a wider arc is a slide that is not quite true.
-    bic["revolute"] += 8 * math.log(max((candidates["revolute"].radius or 0) / _LONGEST_ARM, 1))
+    # The prior on the radius has a steep tail: a wider arc is a slide that is not quite straight.
+    bic["revolute"] += 8 * math.log(max((candidates["revolute"].radius or 0) / LONGEST_ARM, 1))
     # What the widest hinge would show over this extent, as roots of mean squares: its bow, and its turn.
     signs = 0.3 * extent**2 / (8 * _WIDEST_HINGE), 0.29 * extent / _WIDEST_HINGE
     visible = sum(sign**2 * each.sensitivity for sign, each in zip(signs, verdicts, strict=False))
