@@ -38,6 +38,12 @@ class Code(StrEnum):
     MISSED_TARGET = auto()
     DEVIATED = auto()
     NO_CLOTH = auto()
+    NO_OBJECT = auto()
+    NO_GRASP = auto()
+    OUT_OF_REACH = auto()
+    LOST_GRIP = auto()
+    NO_MOTION = auto()
+    NO_MODEL = auto()
 
 
 class SkillError(PerceptionError):

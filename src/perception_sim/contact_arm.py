@@ -54,8 +54,10 @@ class ContactArm(SimulatedArm):
     Call `add_to` on a model before any other joint is added, and `enter` once it is compiled.
     """
 
-    def __init__(self, arm: Arm, flange_T_tool: Floats, rng: np.random.Generator, stiff: bool = False) -> None:
-        super().__init__(arm, np.array(arm.profile.home, float), rng)
+    def __init__(
+        self, arm: Arm, start: Floats, flange_T_tool: Floats, rng: np.random.Generator, stiff: bool = False
+    ) -> None:
+        super().__init__(arm, start, rng)
         if arm.profile.gripper is None:
             raise InputError("this scene needs an arm whose profile has a gripper")
         self.gripper, self._flange_T_tool = ContactGripper(arm.profile.gripper), flange_T_tool

@@ -2,10 +2,12 @@
 
 from collections import deque
 from collections.abc import Callable
+from typing import Generic
 
 from perception_core.arm.driver import Latch, external_wrench
 from perception_core.arm.gripper import WIDTH_TOLERANCE, Grip
 from perception_core.arm.payload import Payload
+from perception_core.arm.skill import Percept
 from perception_core.arm.trajectory import Joints, Trajectory
 from perception_core.geometry import Floats
 from perception_core.liquid.pouring.watch import LevelSample
@@ -18,7 +20,7 @@ FRAME_PERIOD = 1 / 30
 CAMERA_LATENCY = 0.06
 
 
-class ArmWorld:
+class ArmWorld(Generic[Percept]):
     """A simulated arm as a Driver, and as a World that holds nothing else."""
 
     def __init__(self, arm: SimulatedArm, object_width: float = 0.0, holding: bool = False) -> None:
@@ -29,7 +31,7 @@ class ArmWorld:
     def time(self) -> float:
         return self.arm.time
 
-    def percept(self) -> LevelSample | None:
+    def percept(self) -> Percept | None:
         return None
 
     def advance(self, seconds: float) -> None:
@@ -81,7 +83,7 @@ class ArmWorld:
         return external_wrench(self._profile.wrench, self.arm.reported_wrench()) if self._profile.wrench else None
 
 
-class PourWorld(ArmWorld):
+class PourWorld(ArmWorld[LevelSample]):
     """`look` takes a frame of the scene and measures it. Each measurement arrives a camera's latency later."""
 
     def __init__(self, scene: PourScene, look: Callable[[PourScene], LevelSample | None]) -> None:

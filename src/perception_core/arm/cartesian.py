@@ -40,8 +40,13 @@ def arc(start: Floats, centre: ArrayLike, axis: ArrayLike, angle: float) -> Curv
     return lambda share: transform(centre, Rotation.from_rotvec(share * turn)) @ from_centre
 
 
-def follow(chain: Chain, curve: Curve, start: Floats, flange_T_tool: Floats) -> CubicSpline:
-    """The joint path over 0 to 1. `curve` must begin where the tool is at `start`. Raises SkillError."""
+def follow(
+    chain: Chain, curve: Curve, start: Floats, flange_T_tool: Floats, guide: Callable[[float], Floats] | None = None
+) -> CubicSpline:
+    """The joint path over 0 to 1. `curve` must begin where the tool is at `start`. Raises SkillError.
+
+    A redundant arm moves as little as it can, or stays near the joint positions that `guide` gives for each share.
+    """
     if (pose_distance(curve(0), chain.tip(start) @ flange_T_tool) > _LARGEST_DEVIATION).any():
         raise InputError("the curve does not begin at the tool's present pose")
     # Chords of a coarse sampling, since the ends alone would miss a full circle.
@@ -49,8 +54,11 @@ def follow(chain: Chain, curve: Curve, start: Floats, flange_T_tool: Floats) -> 
     poses = int(np.ceil((pose_distance(coarse[1:], coarse[:-1]).sum(axis=0) / _SPACING).max())) + 3
     shares, solver, path = np.linspace(0, 1, poses), Solver(chain), [start]
     for share in shares[1:]:
+        near = path[-1]
+        if guide is not None:
+            near = start + guide(share) - guide(0) - share * chain.difference(start, guide(0))
         try:
-            positions = solver.solve([terms.pose(curve(share), flange_T_tool, tolerance=1e-8)], path[-1], 1).positions
+            positions = solver.solve([terms.pose(curve(share), flange_T_tool, tolerance=1e-8)], near, 1).positions
         except IkError as error:
             raise SkillError(Code.UNREACHABLE, f"{share:.0%} of the way along, {error}") from error
         if (steps := np.abs(positions - path[-1])).max() > _LARGEST_JOINT_STEP:
@@ -64,9 +72,11 @@ def follow(chain: Chain, curve: Curve, start: Floats, flange_T_tool: Floats) -> 
     return spline
 
 
-def plan_cartesian(model: CollisionModel, curve: Curve, start: Floats) -> CubicSpline:
+def plan_cartesian(
+    model: CollisionModel, curve: Curve, start: Floats, guide: Callable[[float], Floats] | None = None
+) -> CubicSpline:
     """`follow` with the cell's tool, refused if the arm or what it holds would touch anything."""
-    path = follow(model.arm.chain, curve, start, model.cell.tool.matrix())
+    path = follow(model.arm.chain, curve, start, model.cell.tool.matrix(), guide)
     if overlap := model.overlap(path(np.linspace(0, 1, 4 * len(path.x)))):
         raise SkillError(Code.NO_PATH, f"along the path, {overlap}")
     return path

@@ -8,10 +8,10 @@ with a cover's fore-edge and is taped along that edge alone, so it swivels there
 numbers below FIRST_HANDLE stand for a tab and the rest for a handle; a QR code says which.
 """
 
-import math
 import re
 from typing import Self
 
+import numpy as np
 from pydantic import Field
 from scipy.spatial.transform import Rotation
 
@@ -53,6 +53,10 @@ class Grasp(Strict):
         millimetres = (round(1000 * length) for length in (self.offset, self.height, self.thickness))
         return " ".join(map(str, ("TAB" if self.swivels else "GRIP", *millimetres, number)))
 
+    def on_part(self) -> Floats:
+        """The marker's centre and the foot of the grasp, in the marker's frame."""
+        return np.array([(0, 0, 0), (0, self.offset, 0)], float)
+
     def marker_T_tool(self, lean: float = 0.0) -> Floats:
         """The tool approaches along its z axis and closes along its y. `lean` tips the hand towards the marker's x."""
-        return transform((0, self.offset, self.height), Rotation.from_euler("y", math.pi + lean))
+        return transform((0, self.offset, self.height), Rotation.from_euler("y", np.pi + lean))

@@ -5,7 +5,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from perception_core.arm.cell import Cell, load_cell
-from perception_core.arm.profile import load_arm
+from perception_core.arm.profile import Arm, load_arm
 from perception_core.camera.rgbd import RgbdFrame
 from perception_core.geometry import Floats, inverse, moved, transform, unit
 from perception_sim.appearance import random_colour
@@ -16,9 +16,9 @@ from perception_sim.depth_camera import SIZE, Depth, DepthCamera, Picture
 from perception_sim.solids import LOOKS_ONLY, SHAPES, THING, add_box, add_print, add_rod, new_spec, placed
 
 CAMERA_FRAME = "sim_camera_color_optical_frame"
-_BEARING = np.radians(-22)
-"""Of the work, seen from the arm's base."""
-_BOOK_REACH, _CABINET_REACH, _CABINET_HEIGHT = 0.48, 0.7, 0.27
+_BEARING, _PARKED = np.radians([-22, 70])
+"""Of the work and of the waiting hand, seen from the arm's base."""
+_BOOK_REACH, _CABINET_REACH, _CABINET_HEIGHT = 0.52, 0.58, 0.27
 _CALIBRATION_ERROR = (0.0005, np.radians(0.03))
 """On each axis."""
 _AWAY = (0, 0, -3)
@@ -32,7 +32,8 @@ class Scene:
     ) -> None:
         self.kind, self.marking, self.cell, self._seed = kind, marking, cell or load_cell("sim"), seed
         rng = self._stream(0)
-        self.arm = ContactArm(load_arm(robot), self.cell.tool.matrix(), rng, stiff=robot == "gen3")
+        arm = load_arm(robot)
+        self.arm = ContactArm(arm, _parked(arm), self.cell.tool.matrix(), rng, stiff=robot == "gen3")
         self._base_T_work = transform((0, 0, self.cell.table_height), Rotation.from_euler("z", _BEARING))
         self.camera = DepthCamera(self._base_T_work @ _camera_pose(kind, rng), rng)
         shift, turn = (spread * rng.standard_normal(3) for spread in _CALIBRATION_ERROR)
@@ -71,6 +72,17 @@ class Scene:
         """The face, wherever it has moved."""
         part = self.data.body(PART)
         return transform(part.xpos, Rotation.from_matrix(part.xmat.reshape(3, 3)))
+
+    def shift(self) -> float:
+        """How far any corner of the book or carcass is from where it was put."""
+        body = self.model.body(PART).parentid[0]
+        corners = self.specimen.corners()
+        now = corners @ self.data.xmat[body].reshape(3, 3).T + self.data.xpos[body]
+        return float(np.linalg.norm(now - moved(self.base_T_face, corners), axis=1).max())
+
+    def is_held(self) -> bool:
+        """Whether the fingers are closed on something."""
+        return self.arm.gripper.stalled and not self.arm.gripper.moving
 
     def pose_for(self, opening: float, base_T_hand: Floats | None) -> None:
         """Set the joint, and a person's hand, which touches nothing."""
@@ -160,6 +172,13 @@ class Scene:
             else:
                 art = add_print(spec, (artwork.cover if half[2] > 0.001 else artwork.page)(rng, (128, 160)))
                 spec.worldbody.add_geom(type=SHAPES.mjGEOM_BOX, size=half, material=art, **placed(pose), **THING)
+
+
+def _parked(arm: Arm) -> Floats:
+    """At home, but turned away from the work."""
+    positions = np.array(arm.profile.home, float)
+    positions[0] += _PARKED * arm.chain.offsets[0, 2, 2]
+    return positions
 
 
 def _camera_pose(kind: Kind, rng: np.random.Generator) -> Floats:

@@ -4,10 +4,11 @@ from itertools import product
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import model_validator
 
 from perception_core.config import Pose, Positive, Strict
-from perception_core.geometry import Floats
+from perception_core.geometry import Floats, inverse, moved
 
 _LARGEST_PIECE = 0.04
 _MOST_PIECES_A_SIDE = 8
@@ -38,6 +39,13 @@ class Shape(Pose):
         if self.cylinder:
             return np.array([self.cylinder.radius, self.cylinder.radius, self.cylinder.length / 2])
         return np.array(self.box or (0, 0, 0)) / 2
+
+    def contains(self, points: Floats, margin: float = 0.0) -> NDArray[np.bool_]:
+        """For points (..., 3) in the shape's parent frame."""
+        local, half = np.abs(moved(inverse(self.matrix()), points)), self.half_size
+        if self.cylinder:
+            local, half = np.stack([np.hypot(local[..., 0], local[..., 1]), local[..., 2]], axis=-1), half[1:]
+        return np.asarray(np.linalg.norm(np.maximum(local - half, 0), axis=-1) <= (self.sphere or 0) + margin)
 
     def enclosing_spheres(self) -> Floats:
         """(m, 4): centres in the shape's parent frame, and radii. Together they hold all of the shape."""

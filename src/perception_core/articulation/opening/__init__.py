@@ -1,0 +1,1 @@
+"""Open a new object by a learned task."""

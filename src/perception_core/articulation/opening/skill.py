@@ -1,0 +1,203 @@
+"""Look, plan, grasp, open in stages, and let go."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+
+from perception_core.arm.collision.model import CollisionModel
+from perception_core.arm.gripper import Grip
+from perception_core.arm.guard import ForceGuard, unguarded
+from perception_core.arm.motions import Motions, Piece
+from perception_core.arm.skill import Observation, Step, Steps
+from perception_core.arm.trajectory import Trajectory
+from perception_core.articulation.motion import Motion
+from perception_core.articulation.opening.planning import Plan, plan_opening, plan_retreat, plan_stage
+from perception_core.articulation.opening.refinement import refined
+from perception_core.articulation.opening.target import Target
+from perception_core.articulation.task import Task
+from perception_core.camera.rgbd import RgbdFrame
+from perception_core.errors import InputError
+from perception_core.geometry import Floats, inverse, moved, transform
+from perception_core.outcome import Code, SkillError
+
+DEFAULT_MAX_FORCE, DEFAULT_GRIP_FORCE = 20.0, 30.0
+MOST_FORCE = 60.0
+_STAGES = (0.1, 0.22, 0.36, 0.52, 0.68, 0.84, 1.0)
+"""Shares of the opening. The first are short, since a wrong axis shows by then and has built little force."""
+_TAB_SWING, _HANDLE_SWING, _MOST_SWING = np.radians([150, 123, 175])
+"""A cover falls open from the first. Past the second, few arms can reach around a door."""
+_LOOK_SECONDS, _LOOKS, _STILL = 5.0, 4, 0.004
+_FINGER_ROOM, _SLIPPED = 0.04, 0.002
+_REST_SECONDS = 0.25
+
+
+class Shot(Protocol):
+    """A frame that is decoded only when asked for, off the supervisor's thread."""
+
+    @property
+    def time(self) -> float: ...
+
+    def frame(self) -> RgbdFrame: ...
+
+
+class Opening:
+    """One run. Its public attributes say how far it has come.
+
+    A failure while the part is held halts the arm and keeps the grip, since a lid would fall.
+    """
+
+    def __init__(
+        self,
+        model: CollisionModel,
+        task: Task,
+        sight: Callable[[RgbdFrame], Target],
+        opening: float = 0.0,
+        max_force: float = DEFAULT_MAX_FORCE,
+        grip_force: float = DEFAULT_GRIP_FORCE,
+    ) -> None:
+        """With no `opening` it goes as far as the demonstration did, within what a hand can follow."""
+        most = min(task.model.range, _MOST_SWING) if task.model.type == "revolute" else task.model.range
+        if not 0 <= opening <= most:
+            raise InputError(f"the opening must be between 0 and {most:.3f}, in radians or metres")
+        if not 0 < max_force <= MOST_FORCE:
+            raise InputError(f"max_force must be above 0 and at most {MOST_FORCE:g} N")
+        Grip(task.grasp.thickness, grip_force).check(gripper := model.arm.profile.gripper)
+        assert gripper is not None
+        self._model, self._task, self._sight, self._gripper = model, task, sight, gripper
+        self._asked, self._max_force, self._grip_force = opening, max_force, grip_force
+        self.guard = ForceGuard(model.arm.chain, model.cell.tool.matrix())
+        self.target: Target | None = None
+        self.plan: Plan | None = None
+        self.motion: Motion | None = None
+        """The target's, as refined so far."""
+        self.opened = 0.0
+
+    def __call__(self, first: Observation[Shot]) -> Steps[str, Shot]:
+        self._do = do = Motions(first)
+        if first.wrench is None and first.joints.efforts is None:
+            raise unguarded()
+        self.target = target = yield from self._look()
+        self.motion, start = target.motion, do.seen.joints.positions
+        self.plan = plan = yield from self._computed("planning", partial(self._plan, target, start))
+        yield from do.step(Step("planning", plan.whole(), rehearsal=True))
+
+        room = Grip(min(target.grasp.thickness + _FINGER_ROOM, self._gripper.widths[-1]))
+        # A driver that needs a width takes any closing for a grasp, and fails it when nothing is there.
+        if not self._gripper.needs_width or (do.seen.grip_width or 0) < (room.width or 0):
+            yield from do.grip(room)
+        yield from self._travel(plan.transit)
+        yield from self._guarded("approaching", plan.approach)
+        yield from self._close(target)
+        yield from self._open(plan, target)
+        yield from do.grip(room)
+        moving = replace(target, motion=self.motion)
+        retreat = partial(plan_retreat, plan.around, moving, plan.opening, do.seen.joints.positions)
+        yield from self._guarded("retreating", (yield from self._computed("retreating", retreat)))
+        return f"opened by {self._in_words(self.opened)}"
+
+    def _look(self) -> Piece[Target]:
+        """Until two frames agree: a hand may still be putting the object down."""
+        do, last, failure = self._do, None, None
+        for _ in range(_LOOKS):
+            began = do.seen.time
+            while (shot := do.seen.percept) is None or not 0 <= shot.time - began <= _LOOK_SECONDS:
+                if do.seen.time > began + _LOOK_SECONDS:
+                    raise SkillError(Code.CAMERA_LOST, "no new RGB-D frame arrives; check the camera and the clocks")
+                yield from do.step(Step("looking"))
+            found = yield from self._computed("looking", partial(self._try_sight, shot))
+            if isinstance(found, SkillError):
+                failure = found
+            elif last is not None and _agree(last, found):
+                return found
+            else:
+                last = found
+        raise failure or SkillError(Code.NO_OBJECT, "the object or its outline does not keep still")
+
+    def _try_sight(self, shot: Shot) -> Target | SkillError:
+        try:
+            return self._sight(shot.frame())
+        except SkillError as error:
+            return error
+        except InputError as error:
+            return SkillError(Code.CAMERA_LOST, str(error))
+
+    def _plan(self, target: Target, start: Floats) -> Plan:
+        Grip(target.grasp.thickness, self._grip_force).check(self._gripper)
+        shown = self._task.model.range
+        if self._asked or self._task.model.type != "revolute":
+            return plan_opening(self._model, target, self._asked or shown, start)
+        if target.pivot is not None and shown > _HANDLE_SWING:
+            with suppress(SkillError):
+                return plan_opening(self._model, target, min(shown, _TAB_SWING), start)
+        return plan_opening(self._model, target, min(shown, _HANDLE_SWING), start)
+
+    def _travel(self, transit: Trajectory) -> Piece[None]:
+        do = self._do
+        yield from do.step(Step("moving", transit))
+        until = np.inf
+        while do.seen.time < until:
+            self.guard.note_free(do.seen)
+            until = np.inf if do.seen.moving else min(until, do.seen.time + 2 * _REST_SECONDS)
+            yield from do.step(Step("moving"))
+
+    def _close(self, target: Target) -> Piece[None]:
+        width = target.grasp.thickness if self._gripper.needs_width else None
+        try:
+            yield from self._do.grip(Grip(width, self._grip_force))
+        except SkillError as error:
+            if error.code != Code.GRIP_FAILED:
+                raise
+            raise SkillError(Code.NO_GRASP, f"{error}; is the tab or handle beside the marker?") from error
+
+    def _open(self, plan: Plan, target: Target) -> Piece[None]:
+        do, closed, held = self._do, self._tool(), self._do.seen.grip_width or 0.0
+        tool_T_anchor = transform(moved(inverse(plan.base_T_grasp), target.anchor))
+        path = [closed @ tool_T_anchor]
+
+        def watch() -> None:
+            if (width := do.seen.grip_width) is None or width < held - _SLIPPED:
+                cause = "the gripper is silent" if width is None else "the part slipped from the fingers"
+                raise SkillError(Code.LOST_GRIP, f"{cause} after {self._in_words(self.opened)}")
+            path.append(self._tool() @ tool_T_anchor)
+            self.opened = motion.opening(path[0], path[-1])
+
+        def next_stage(share: float, start: Floats) -> tuple[Motion, Trajectory]:
+            motion = refined(target.motion, np.array(path)[:, :3, 3])
+            span = motion.opening(path[0], path[-1]), share * plan.opening
+            return motion, plan_stage(plan, replace(target, motion=motion), closed, span, start)
+
+        for share in _STAGES:
+            motion, stage = yield from self._computed("opening", partial(next_stage, share, do.seen.joints.positions))
+            self.motion = motion
+            yield from self._guarded("opening", stage, watch)
+
+    def _guarded(self, phase: str, trajectory: Trajectory, watch: Callable[[], None] = lambda: None) -> Piece[None]:
+        do = self._do
+        self.guard.follow(trajectory, do.seen.time)
+        yield from do.step(Step(phase, trajectory))
+        while True:
+            watch()
+            self.guard.check(do.seen, self._max_force)
+            if not (do.seen.moving or do.seen.joints.moving):
+                return
+            yield from do.step(Step(phase))
+
+    def _computed(self, phase: str, work: Callable[[], Any]) -> Piece[Any]:
+        yield from self._do.step(Step(phase, compute=work))
+        return self._do.seen.computed
+
+    def _tool(self) -> Floats:
+        return self._model.arm.chain.tip(self._do.seen.joints.positions) @ self._model.cell.tool.matrix()
+
+    def _in_words(self, opening: float) -> str:
+        hinged = self._task.model.type == "revolute"
+        return f"{np.degrees(opening):.0f} degrees" if hinged else f"{1000 * opening:.0f} mm"
+
+
+def _agree(first: Target, second: Target) -> bool:
+    gaps = np.linalg.norm(first.corners[:, None] - second.corners, axis=2).min(axis=0)
+    return bool(max(*gaps, np.linalg.norm(first.grasp_point - second.grasp_point)) < _STILL)

@@ -1,0 +1,51 @@
+"""The object to open, as one RGB-D frame shows it. Everything is in the arm's base frame."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from perception_core.articulation.grasp import Grasp
+from perception_core.articulation.motion import Hinge, Motion
+from perception_core.geometry import Floats, moved, transform
+
+
+@dataclass(frozen=True)
+class Target:
+    corners: Floats
+    """(4, 3) of the closed face, counter-clockwise from outside."""
+    base_T_marker: Floats
+    grasp: Grasp
+    base_T_frame: Floats
+    """The reference frame: z along the face's normal and, for a hinged edge, y along the axis."""
+    motion: Motion
+    cloud: Floats
+    """(m, 3): all that the camera sees."""
+    pivot: Floats | None = None
+    """Where a tab swivels."""
+
+    @property
+    def anchor(self) -> Floats:
+        """The point that the hand and the part share."""
+        return self.grasp_point if self.pivot is None else self.pivot
+
+    @cached_property
+    def face_points(self) -> Floats:
+        """Over the closed face, about 2 cm apart."""
+        origin, sides = self.corners[0], self.corners[[1, 3]] - self.corners[0]
+        shares = [np.linspace(0, 1, 2 + int(length / 0.02)) for length in np.linalg.norm(sides, axis=1)]
+        return np.asarray(origin + np.stack(np.meshgrid(*shares), axis=-1).reshape(-1, 2) @ sides)
+
+    def carried(self, base_T_grasp: Floats, displacement: Floats) -> Floats:
+        """Where the tool is when the part has moved so."""
+        if self.pivot is None:
+            return displacement @ base_T_grasp
+        return transform(moved(displacement, self.pivot) - self.pivot) @ base_T_grasp
+
+    @property
+    def grasp_point(self) -> Floats:
+        return moved(self.base_T_marker, self.grasp.marker_T_tool()[:3, 3])
+
+    @property
+    def radius(self) -> float | None:
+        return float(np.linalg.norm(self.motion.spoke(self.anchor))) if isinstance(self.motion, Hinge) else None
