@@ -61,11 +61,6 @@ def plane_basis(axis: Floats) -> Floats:
     return np.array([first, cross @ first])
 
 
-def angles_about(center: Floats, axis: Floats, points: Floats) -> Floats:
-    x, y = plane_basis(axis) @ (points - center).T
-    return np.arctan2(y, x)
-
-
 def values_on(curve: Candidate, points: Floats) -> Floats:
     """Each point's angle or distance along the curve, from an arbitrary origin."""
     if curve.values is not None:
@@ -74,7 +69,8 @@ def values_on(curve: Candidate, points: Floats) -> Floats:
         return np.zeros(len(points))
     if curve.radius is None:
         return (points - curve.center) @ curve.axis
-    return angles_about(curve.center, curve.axis, points)
+    x, y = plane_basis(curve.axis) @ (points - curve.center).T
+    return np.arctan2(y, x)
 
 
 def line_variances(line: Candidate, values: Floats, weights: Floats) -> tuple[float, float]:

@@ -90,13 +90,16 @@ def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
         chosen, values = replace(chosen, axis=-chosen.axis), -values
     inliers = np.zeros(len(samples), bool)
     inliers[used] = True if chosen.upright is None else chosen.upright
-    note = _doubt(model, evidence, len(used), extent)
+    rms = math.sqrt(squares(chosen.offsets[inliers[used]]).mean())
+    # Without orientations, a circle may only be curling up in the noise.
+    vague = chosen.twists is None and (chosen.radius or math.inf) < max(3 * (radius_sd or 0), 10 * rms)
+    note = _doubt(model, evidence, len(used), extent, vague)
     return JointFit(
         model=model,
         axis=chosen.axis,
         center=points[0] - chosen.offsets[0] if model == "prismatic" else chosen.center,
         radius=chosen.radius,
-        rms=math.sqrt(squares(chosen.offsets[inliers[used]]).mean()),
+        rms=rms,
         values=values,
         span=float(high - low),
         inliers=inliers[originals],
@@ -140,7 +143,7 @@ def _deviations(
     return None, math.sqrt(squares(chosen.offsets).mean() * share), None
 
 
-def _doubt(model: Model, evidence: Evidence, count: int, extent: float) -> str:
+def _doubt(model: Model, evidence: Evidence, count: int, extent: float, vague: bool) -> str:
     """Why the motion cannot tell the models apart, or nothing."""
     if model == "rigid":
         unsure = evidence.creeps or 1 < count < _FEWEST_TO_TELL
@@ -148,7 +151,7 @@ def _doubt(model: Model, evidence: Evidence, count: int, extent: float) -> str:
     if count < _FEWEST_TO_TELL:
         return f"The track is too short: {count} distinct points cannot tell the models apart; record more."
     margin = min(evidence.bic["prismatic"], evidence.bic["rigid"]) - evidence.bic[model]
-    if evidence.hides_hinge if model == "prismatic" else margin < DECISIVE:
+    if evidence.hides_hinge if model == "prismatic" else vague or margin < DECISIVE:
         return f"A motion of {1000 * extent:.0f} mm is too short to tell a hinge from a slide; move the part farther."
     return ""
 

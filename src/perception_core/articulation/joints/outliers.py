@@ -4,7 +4,7 @@ import numpy as np
 
 from perception_core.articulation.joints.mlesac import consensus
 from perception_core.articulation.joints.model import Floats, Indices, Mask, squares
-from perception_core.articulation.joints.screening import directed, steady, trusted
+from perception_core.articulation.joints.screening import directed, steady, trusted, unshifted
 
 _FEWEST = 9
 """Among fewer samples, none can be called the odd one out."""
@@ -39,6 +39,7 @@ def on_the_path(points: Floats, random: np.random.Generator) -> Indices:
     offsets = consensus(points, random)
     # With the travel taken out, spikes show that were smaller than a step.
     calm = steady(offsets)
+    calm[calm] = unshifted(offsets[calm], points[calm])
     return kept[calm][trusted(offsets[calm], points[calm], 0.0)]
 
 
@@ -48,8 +49,9 @@ def _home(points: Floats) -> Mask | None:
     if moving.mean() > _MOVING_SHARE:
         return None
     offsets = points - np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
-    home = trusted(offsets, points, 0.0)
+    home = trusted(offsets, points, 0.0) & unshifted(offsets, points)
     away = offsets[~home]
     if home.mean() < _STILL_SHARE or len(away) < 3 or moving[~home].mean() > _MOVING_SHARE:
         return None
-    return home if 25 * np.median(squares(np.diff(away, axis=0))) < np.median(squares(away)) else None
+    lag = len(away) // 8 + 1
+    return home if 16 * np.median(squares(away[lag:] - away[:-lag])) < np.median(squares(away)) else None

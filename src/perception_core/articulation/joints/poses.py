@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from perception_core.articulation.joints.curves import angles_about, cross_matrix, plane_basis
+from perception_core.articulation.joints.curves import cross_matrix, plane_basis, values_on
 from perception_core.articulation.joints.mlesac import consensus
 from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model, squares
 from perception_core.articulation.joints.screening import steady, trusted
 from perception_core.articulation.joints.selection import LONGEST_ARM, TURN_PLAY, inflation
 
 _STEPS = 6
+_SHORT_TURN = 0.25
+"""Radians, as a root mean square: an arc of some 50 degrees."""
 _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 _BIAS = 2 * TURN_PLAY
 """An orientation this close to the model is not a flip."""
@@ -24,7 +26,7 @@ def with_orientations(
 ) -> dict[Model, Candidate]:
     twists, upright = _about_the_mean(quaternions)
     candidates = {name: replace(curve, twists=twists, upright=upright) for name, curve in curves.items()}
-    axis, angles, usable = _first_guess(curves["revolute"], points, quaternions, twists, random)
+    axis, angles, usable = _first_guess(curves, points, quaternions, twists, random)
     return candidates | {"revolute": _Hinge(points, quaternions, axis, angles, usable).fitted(sizes)}
 
 
@@ -67,24 +69,31 @@ def _about_the_mean(quaternions: Floats) -> tuple[Floats, Mask]:
 
 
 def _first_guess(
-    circle: Candidate, points: Floats, quaternions: Floats, twists: Floats, random: np.random.Generator
+    curves: dict[Model, Candidate], points: Floats, quaternions: Floats, twists: Floats, random: np.random.Generator
 ) -> tuple[Floats, Floats, Mask]:
-    """An axis, angles and the samples to start from: by the positions or by the orientations, whichever are surer."""
+    """An axis, angles and the orientations to start from: by whichever stands clearest of its noise."""
+    line, circle = curves["prismatic"], curves["revolute"]
     assert circle.axis is not None
     assert circle.radius is not None
+    # An arc's bow goes first, since positions never flip.
+    angles = values_on(circle, points)
+    bow = circle.radius * (1 - abs(np.exp(1j * angles).mean()))
+    if bow**2 > 9 * squares(circle.offsets).mean() + RESOLUTION**2:
+        return circle.axis, angles, np.ones(len(points), bool)
     # Turns about one axis have their rotation vectors on a line, and their quaternions in a plane.
     usable = steady(twists)
     offsets = consensus(twists[usable], random)
     usable[usable] = trusted(offsets, twists[usable], _BIAS)
+    travel, turned = values_on(line, points), squares(twists[usable]).mean()
+    clarity = turned / (np.median(squares(offsets)) + RESOLUTION**2)
+    if turned < _SHORT_TURN**2 and travel.var() > clarity * squares(line.offsets).mean():
+        # Over a short arc, the angle grows in step with the distance along its chord.
+        travel = travel - travel[usable].mean()
+        rate = travel[usable] @ twists[usable] / (travel[usable] @ travel[usable] + RESOLUTION**4)
+        if (size := np.linalg.norm(rate)) > 0:
+            return rate / size, size * travel, usable
     *_, second, first = np.linalg.eigh(quaternions[usable].T @ quaternions[usable])[1].T
-    angles = 2 * np.arctan2(quaternions @ second, quaternions @ first)
-    by_position = angles_about(circle.center, circle.axis, points)
-    # Positions go first, since they never flip; but only if the arc's bow stands clear of their scatter.
-    turn = np.median(squares(twists)) / (np.median(squares(offsets)) + RESOLUTION**2)
-    bow = circle.radius * (1 - abs(np.exp(1j * by_position).mean()))
-    if bow > RESOLUTION and (bow**2 > 9 * squares(circle.offsets).mean() or turn < 3):
-        return circle.axis, by_position, np.ones(len(points), bool)
-    return _product(second, first * _CONJUGATE)[:3], angles, usable
+    return _product(second, first * _CONJUGATE)[:3], 2 * np.arctan2(quaternions @ second, quaternions @ first), usable
 
 
 def _precision(residuals: Floats, tangents: Floats, hidden: Floats) -> Floats:

@@ -51,6 +51,11 @@ def _apart(points: Floats, a: int, b: int) -> float:
     return _dot(points, a, b, a, b)
 
 
+@helper
+def _size(vectors: Floats, index: int) -> float:
+    return vectors[index, 0] ** 2 + vectors[index, 1] ** 2 + vectors[index, 2] ** 2
+
+
 @kernel
 def directed(points: Floats) -> Mask:
     """The samples around which four steps in a row go the same way. Noise hardly ever does."""
@@ -105,6 +110,31 @@ def steady(points: Floats) -> Mask:
     return keep
 
 
+@kernel
+def unshifted(offsets: Floats, points: Floats) -> Mask:
+    """False in bursts: runs that jump away from a model and later jump back by as much."""
+    count = len(offsets)
+    steps, keep, jumps, found = np.empty(count), np.ones(count, np.bool_), np.empty(count, np.intp), 0
+    for index in range(count):
+        steps[index] = _apart(offsets, index, max(index - 1, 0))
+    least = 16 * _ranked(steps.copy(), count, count // 2) + RESOLUTION**2
+    for index in range(2, count - 1):
+        # The offset also jumps where a poor model's nearest point does. The sample itself has to jump.
+        strides = max(_apart(points, index - 1, index - 2), _apart(points, index + 1, index))
+        is_jump = steps[index] > max(least, 6 * steps[index - 1], 6 * steps[index + 1])
+        if is_jump and _apart(points, index, index - 1) > 2 * strides:
+            jumps[found], found = index, found + 1
+    for first in range(found):
+        away = jumps[first]
+        outward = _size(offsets, away) > _size(offsets, away - 1)
+        for back in jumps[first + 1 : min(first + 4, found)]:
+            mismatch = steps[away] + steps[back] + 2 * _dot(offsets, away, away - 1, back, back - 1)
+            if outward and keep[away - 1] and mismatch < 0.3 * steps[away] and 3 * (back - away) <= count:
+                keep[away:back] = False
+                break
+    return keep
+
+
 @helper
 def _follow(offsets: Floats, points: Floats, moving: Mask, near: Mask, keep: Mask, jitter: float, way: int) -> None:
     """Walk away from each stretch of near samples, and keep what follows from it without a jump."""
@@ -146,7 +176,7 @@ def trusted(offsets: Floats, points: Floats, tolerance: float) -> Mask:
     sizes, scratch = np.empty(count), np.empty(count)
     near, keep = np.ones(count, np.bool_), np.empty(count, np.bool_)
     for index in range(count):
-        sizes[index] = offsets[index, 0] ** 2 + offsets[index, 1] ** 2 + offsets[index, 2] ** 2
+        sizes[index] = _size(offsets, index)
     for _ in range(3):
         found = 0
         for index in range(count):

@@ -82,13 +82,14 @@ def inflation(residuals: Floats, sizes: Indices, accepted: Mask | None = None) -
 
 
 def _jitter(residuals: Floats) -> Floats:
-    """The noise's principal variances, smallest first. Second differences remove all that is slow."""
+    """The noise's principal variances, smallest first. Repeated differences remove all that is slow."""
     if len(residuals) < 3:
         return np.full(3, RESOLUTION**2)
-    bends = residuals[2:] - 2 * residuals[1:-1] + residuals[:-2]
+    order = 2 if len(residuals) < 10 else 3
+    bends = np.diff(residuals, order, axis=0)
     # An estimate from few samples is often far too small.
     doubt = 1 + 32 / len(residuals) ** 2
-    return np.linalg.eigvalsh(bends.T @ bends) * (doubt / (6 * len(bends))) + RESOLUTION**2
+    return np.linalg.eigvalsh(bends.T @ bends) * (doubt / (math.comb(2 * order, order) * len(bends))) + RESOLUTION**2
 
 
 class _Residuals:

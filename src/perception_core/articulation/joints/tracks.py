@@ -83,7 +83,9 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    line = " ".join(line.split()) if delimiter == " " else line
+    if delimiter == " ":
+        # A unit in brackets belongs to the name before it.
+        line = " ".join(line.split()).replace(" [", "[").replace(" (", "(")
     return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
 
 
