@@ -1,6 +1,7 @@
 """QR codes. zxing-cpp decodes them; this gives it further views of those that are small, soft or grainy."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any
 
 import cv2
@@ -29,13 +30,10 @@ _SMALLEST, _LARGEST = 21, 177
 _FINDER = np.pad(np.pad(np.pad(np.zeros((3, 3)), 1, constant_values=1), 1), ((0, 1), (0, 1)), constant_values=1)
 
 
-def read_qr(gray: Gray) -> list[Code]:
-    """Each code's text and corners."""
+def read_qr(gray: Gray, insist: bool = True) -> list[Code]:
+    """Each code's text and corners. With `insist`, slower views are tried while there is none."""
     codes: list[Code] = []
-    for number, view in enumerate(_views(gray)):
-        # The first two views are always read, so that an easy code does not hide a small one.
-        if codes and number >= 2:
-            break
+    for view in _views(gray, lambda: insist and not codes):
         scale = np.divide(gray.shape, view.shape)[::-1]
         sightings = sorted(_decode(view), key=lambda sighting: sighting[0] is None)
         retries = 0
@@ -54,16 +52,20 @@ def covers(corners: Floats, point: Floats) -> bool:
     return cv2.pointPolygonTest(corners.astype(np.float32), point.tolist(), False) >= 0
 
 
-def _views(gray: Gray) -> Iterator[Gray]:
+def _views(gray: Gray, more_wanted: Callable[[], bool]) -> Iterator[Gray]:
+    """The first two are always read, so that an easy code does not hide a small one."""
     yield gray
     if gray.size <= _LARGEST_ENLARGED:
         yield np.asarray(cv2.resize(_sharpened(gray, 1.0), None, fx=2, fy=2), np.uint8)
-    yield np.asarray(cv2.GaussianBlur(gray, (0, 0), 1.2), np.uint8)
-    yield _sharpened(gray, 3.0)
+    if more_wanted():
+        yield np.asarray(cv2.GaussianBlur(gray, (5, 5), 0), np.uint8)
+    if more_wanted():
+        yield _sharpened(gray, 3.0)
 
 
 def _sharpened(gray: Gray, radius: float) -> Gray:
-    return np.asarray(cv2.addWeighted(gray, 2.5, cv2.GaussianBlur(gray, (0, 0), radius), -1.5, 0), np.uint8)
+    blurred = cv2.blur(gray, (2 * int(1.7 * radius) + 1,) * 2)
+    return np.asarray(cv2.addWeighted(gray, 2.5, blurred, -1.5, 0), np.uint8)
 
 
 def _decode(gray: Gray, binarizer: Any = zxingcpp.Binarizer.LocalAverage) -> list[tuple[str | None, Floats]]:
@@ -100,29 +102,32 @@ def _close_up(gray: Gray, corners: Floats) -> Code | None:
 def _refined(gray: Gray, corners: Floats) -> Floats:
     """The modules are taken from the picture, because the text does not fix them: encoders choose their own masks."""
     count = _module_count(gray, corners)
-    fixed = _fixed_modules(count)
-    for _ in range(2):
+    places, fixed = _fixed_modules(count)
+    for relight in (False, True):
         levels = cell_levels(gray, corners, count).astype(np.float32)
-        white = levels > cv2.blur(levels, (9, 9))
-        corners, _ = aligned(gray, corners, (255 * np.where(np.isnan(fixed), white, fixed)).astype(np.uint8))
+        # Blur pulls a lone module towards its neighbours; sharpening pulls it back.
+        white = 1.6 * levels - 0.6 * cv2.blur(levels, (3, 3)) > cv2.blur(levels, (9, 9))
+        white[tuple(places)] = fixed
+        corners, _ = aligned(gray, corners, 255 * white.astype(np.uint8), relight)
     return corners
 
 
 def _module_count(gray: Gray, corners: Floats) -> int:
     """That at which the finder patterns fit best. zxing-cpp 2 does not tell it."""
     best, most = (-np.inf, _SMALLEST), min(_LARGEST, int(edge_lengths(corners).max()))
-    square = upright(gray, corners, int(np.clip(2 * edge_lengths(corners).max(), 3 * _SMALLEST, 3 * _LARGEST)))
+    square = upright(gray, corners, int(np.clip(2 * edge_lengths(corners).max(), 3 * _SMALLEST, 2 * _LARGEST)))
     for count in range(_SMALLEST, most + 1, 4):
-        fixed = _fixed_modules(count)
-        known, middles = ~np.isnan(fixed), ((np.arange(count) + 0.5) * len(square) / count).astype(int)
-        levels = square[np.ix_(middles, middles)][known]
-        best = max(best, (levels[fixed[known] == 1].mean() - levels[fixed[known] == 0].mean(), count))
+        places, white = _fixed_modules(count)
+        levels = square[tuple(((places + 0.5) * len(square) / count).astype(int))]
+        best = max(best, (levels[white].mean() - levels[~white].mean(), count))
     return best[1]
 
 
-def _fixed_modules(count: int) -> Floats:
-    """The finder and timing patterns: 1 for white, 0 for black, NaN elsewhere."""
+@cache
+def _fixed_modules(count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns (2, n) of the finder and timing patterns' modules, and which are white."""
     modules = np.full((count, count), np.nan)
     modules[6] = modules[:, 6] = np.arange(count) % 2
     modules[:8, :8], modules[:8, -8:], modules[-8:, :8] = _FINDER, _FINDER[:, ::-1], _FINDER[::-1]
-    return modules
+    known = ~np.isnan(modules)
+    return np.argwhere(known).T, modules[known] == 1

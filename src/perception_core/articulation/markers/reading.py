@@ -34,9 +34,10 @@ class Marker:
 
 def find_markers(rgb: NDArray[np.uint8]) -> list[Marker]:
     gray = np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), np.uint8)
-    codes = [Marker("qr", *code) for code in read_qr(gray)]
+    squares = read_aruco(gray)
+    codes = [Marker("qr", *code) for code in read_qr(gray, insist=not squares)]
     return codes + [
         Marker("aruco", text, corners)
-        for text, corners in read_aruco(gray)
+        for text, corners in squares
         if not any(covers(code.corners, corners.mean(axis=0)) for code in codes)
     ]
