@@ -29,6 +29,8 @@ def read(tmp_path):
         "# timestamp tx ty tz\n100 0.5 -1 2.25\n101 1.5 3 4\n",
         "x [mm];y (cm);z_m\n500;-100;2.25\n1500;300;4\n",
         "x [mm] y [cm] z [m]\n500 -100 2.25\n1500 300 4\n",
+        "x,y,z\nmm,(cm),m\n500,-100,2.25\n1500,300,4\n",
+        "east,north,up\n0.5,-1,2.25\n1.5,3,4\n",
         "x y z\n0.5 -1 2.25\nx y z\n1.5 3 4\n",
     ],
 )
@@ -43,6 +45,7 @@ def test_every_spelling_reads_the_same(read, text):
     [
         "1 2 3 0.6 0 0 0.8",
         "1 2 3 0.6 0 0 0.8 0.5 0.56",
+        "x y z qx qy qz qw w h\n1 2 3 0.6 0 0 0.8 0.5 0.56",
         "t,x,y,z,qw,qx,qy,qz\n9,1,2,3,0.8,0.6,0,0",
         "%time,"
         + ",".join([f"field.pose.position.{a}" for a in "xyz"] + [f"field.pose.orientation.{a}" for a in "xyzw"])
@@ -55,7 +58,7 @@ def test_orientations(read, text):
 
 
 def test_lost_samples_are_counted_and_keep_their_rows(read):
-    track = read("nan,nan,nan\n1,2,3\n1,,3\nNaN\n4,5,inf\n#N/A,#N/A,#N/A\n4,5,6\n")
+    track = read("nan,nan,nan\n1,2,3\n1,,3\nNaN\n4,5,inf\n#DIV/0!,#N/A,3\n4,5,6\n")
     assert track.skipped == 5
     assert np.flatnonzero(np.isfinite(track.positions).any(axis=1)).tolist() == [1, 6]
 
@@ -71,6 +74,8 @@ def test_lost_samples_are_counted_and_keep_their_rows(read):
         ("1 2 3x\n4 5 6\n", "line 1"),
         ("time,a,b\n1,2,3\n", "names the columns x, y and z"),
         ("x,y,z,qx,qy\n1,2,3,0,0\n", "name all four"),
+        ("x,y,z\nin,in,in\n1,2,3\n", "line 2: 'in' is not a number"),
+        ("x,y,z,q0,q1,q2,q3\n1,2,3,1,0,0,0\n", "order"),
         ("x,y,z,x\n1,2,3,4\n", "rename one"),
         ("x [in],y [in],z [in]\n1,2,3\n", "unit"),
         ("7 1 2 3 0.1 0.2 0.3\n", "quaternion has length"),

@@ -79,7 +79,7 @@ def line_variances(line: Candidate, values: Floats, weights: Floats) -> tuple[fl
     values = values - weights @ values
     slope = weights * values / (weights @ values**2 + RESOLUTION**4)
     start = weights + values[0] * slope
-    return noise * (slope @ slope), noise * (start @ start)
+    return float(noise * (slope @ slope)), float(noise * (start @ start))
 
 
 def circle_variances(circle: Candidate, angles: Floats, weights: Floats) -> Floats:

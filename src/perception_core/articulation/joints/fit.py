@@ -72,7 +72,7 @@ def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
         from perception_core.articulation.joints.poses import with_orientations
 
         candidates = with_orientations(candidates, points, samples[used, 3:], sizes, random)
-    extent = float(np.ptp(points @ candidates["prismatic"].axis))
+    extent = float(np.ptp(curves.values_on(candidates["prismatic"], points)))
     evidence = weigh(candidates, sizes, extent)
     model = min(evidence.bic, key=evidence.bic.__getitem__)
 

@@ -13,13 +13,15 @@ from perception_core.files import read_text
 
 MAX_BYTES = 32 << 20
 _POSITION, _QUATERNION = ("x", "y", "z"), ("qx", "qy", "qz", "qw")
-_MISSING = {"", "na", "n/a", "#n/a", "null", "none", "-"}
+_MISSING = {"", "na", "n/a", "null", "none", "-"}
 _METRES = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001}
 _NAME = re.compile(
     r"(?:.*?[^a-z])??(?:(?P<turn>q|quat|quaternion|orientation|rotation|rot)|p|t|pos|position|translation|point)?[._ ]?"
-    r"(?P<axis>[xyzw])(?:[_ ]?[\[(]?(?P<unit>mm|cm|m)[\])]?| ?[\[(](?P<other>.*)[\])])?"
+    r"(?P<axis>[xyzw])(?:[_ ]?pos(?:ition)?)?(?:[_ ]?[\[(]?(?P<unit>mm|cm|m)[\])]?| ?[\[(](?P<other>.*)[\])])?"
 )
-_COMMENT = re.compile(r"#(?!N/A)|%|//")
+_HINT = re.compile(r"time|stamp|frame|index|(?<![a-z])(t|id|mm|cm|q?[xyzw]|q\d)(?![a-z])")
+_SPREADSHEET_ERROR = r"#(?:N/A|[A-Z/0]+[!?])"
+_COMMENT = re.compile(rf"(?!{_SPREADSHEET_ERROR})#|%|//")
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,18 @@ def _parse(text: str) -> Track:
     if first is None:
         raise InputError("it holds no samples; write one a line, as `x y z` or `x y z qx qy qz qw`")
     # A header may be commented out, as NumPy and `rostopic` write it.
-    above = [(number, _cells(line.lstrip("#%/ "), delimiter)) for number, line in lines if number < rows[first][0]]
-    header = next((names for _, names in reversed(above) if _columns(names)), None)
-    if header is None and first and len(rows[first - 1][1]) >= 3:
-        number, names = rows[first - 1]
-        if len(list(filter(None, names))) >= len(list(filter(None, rows[first][1]))):
-            raise InputError(f"line {number} is neither numbers nor a header that names the columns x, y and z")
-    rows = [(number, cells) for number, cells in rows[first:] if cells != header]
+    above = {number: _cells(line.lstrip("#%/ "), delimiter) for number, line in lines if number < rows[first][0]}
+    start = max((number for number, names in above.items() if _columns(names)), default=0)
+    header = above.get(start)
+    if header is None and first:
+        _check_title(*rows[first - 1])
+        start = rows[first - 1][0]
+    rows = [(number, cells) for number, cells in rows if number > start and cells != header]
+    if header and set(units := [cell.strip("[]()").lower() for cell in rows[0][1]]) <= {*_METRES, "-", "s", "ms", "ns"}:
+        header = [
+            f"{name}[{unit}]" if unit in _METRES and unit else name for name, unit in zip(header, units, strict=False)
+        ]
+        del rows[0]
     table = _table(rows, header)
     missing = ~np.isfinite(table).all(axis=1)
     table[missing] = np.nan
@@ -71,6 +78,14 @@ def _parse(text: str) -> Track:
             "write NaN for a lost sample, or name the columns in a header"
         )
     return Track(table[:, :3], table[:, 3:], int(missing.sum()))
+
+
+def _check_title(number: int, cells: list[str]) -> None:
+    """Words above the samples are passed over, unless they hint that the columns are not the usual ones."""
+    if len(cells) >= 3 and (
+        _HINT.search(" ".join(cells).lower()) or sum(_number(cell) is not None for cell in cells if cell) > 1
+    ):
+        raise InputError(f"line {number} is neither numbers nor a header that names the columns x, y and z")
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -94,7 +109,7 @@ def _number(cell: str) -> float | None:
         # Python would read 1_0 as ten.
         return None if "_" in cell else float(cell.replace(",", "."))
     except ValueError:
-        return np.nan if cell.lower() in _MISSING else None
+        return np.nan if cell.lower() in _MISSING or re.fullmatch(_SPREADSHEET_ERROR, cell) else None
 
 
 def _is_sample(cells: list[str]) -> bool:
@@ -112,6 +127,8 @@ def _columns(header: list[str]) -> dict[str, tuple[int, float]]:
         return {}
     columns: dict[str, tuple[int, float]] = {}
     for key, index, match in named:
+        if key == "qw" and key in columns and not match["turn"]:
+            continue  # A width.
         if key in columns:
             raise InputError(f"both {header[columns[key][0]]!r} and {header[index]!r} name {key}; rename one")
         if match["other"] and key in _POSITION:
@@ -132,6 +149,8 @@ def _table(rows: list[tuple[int, list[str]]], header: list[str] | None) -> Float
     else:
         width, columns = len(header), _columns(header)
     turns = [name for name in _QUATERNION if name in columns]
+    if header and any(re.fullmatch(r"q_?\d", name.lower()) for name in header):
+        raise InputError("numbered quaternion columns leave their order open; name them qx, qy, qz and qw")
     if 0 < len(turns) < 4:
         raise InputError(f"the header names only {', '.join(turns)} of qx, qy, qz and qw; name all four")
     wanted = [columns[name] for name in (*_POSITION, *turns)]
@@ -148,4 +167,4 @@ def _table(rows: list[tuple[int, list[str]]], header: list[str] | None) -> Float
             cell = cells[wanted[values.index(None)][0]]
             raise InputError(f"line {number}: {cell[:40]!r} is not a number; write NaN for a lost sample")
         table.append(values)
-    return np.array(table, float) * [factor for _, factor in wanted]
+    return np.array(table, float).reshape(-1, len(wanted)) * [factor for _, factor in wanted]

@@ -63,7 +63,7 @@ def fit_tree(tracks: Mapping[str, Track], seed: int = 0) -> list[Edge]:
 
 
 def _part(name: str, track: Track) -> _Part:
-    seen, rotations = np.isfinite(track.positions).all(axis=1), None
+    seen, rotations = np.asarray(np.isfinite(track.positions).all(axis=1)), None
     if track.orientations is not None and are_measured(track.orientations):
         seen &= np.isfinite(track.orientations).all(axis=1) & track.orientations.any(axis=1)
         rotations = Rotation.from_quat(np.where(seen[:, None], track.orientations, [0, 0, 0, 1]))
