@@ -4,12 +4,15 @@ import math
 
 import numpy as np
 
+from perception_core.arm.compiled import kernel
+from perception_core.articulation.joints.mlesac import offsets_from
 from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Model, squares
 
 _SHALLOW = 0.15
 """An arc's variance across its chord, over that along it, below which it is under about half a turn."""
 _STRAIGHT = 1e-5
 """Caps the radius at some 50,000 times the track's size."""
+_RIDGE = 1e-15 * np.eye(3)
 
 
 def fit_curves(points: Floats, weights: Floats) -> dict[Model, Candidate]:
@@ -17,48 +20,54 @@ def fit_curves(points: Floats, weights: Floats) -> dict[Model, Candidate]:
     mean = weights @ points
     centred = points - mean
     spreads, directions = np.linalg.eigh((centred.T * weights) @ centred)
-    along, bow = directions[:, 2], directions[:, 1]
-    x = centred @ along
-    across = centred - x[:, None] * along
+    along, bow = directions[:, 2].copy(), directions[:, 1].copy()
+    across = offsets_from(centred, (0.0, 0.0, 0.0), tuple(along.tolist()), 0.0)
     if spreads[1] < _SHALLOW * spreads[2]:
         # Depth noise can exceed a shallow arc's bow, so take the direction that varies as a parabola does.
-        bend = (weights * x * x) @ across
+        bend = (weights * (centred @ along) ** 2) @ across
         bend -= (bend @ along) * along
         if (size := math.sqrt(bend @ bend)) > 1e-12 * spreads[2] ** 1.5:
             bow = bend / size
-    y = centred @ bow
-    # Taubin's fit: unlike the plain algebraic one, it does not shrink the circle of a short arc.
-    reach = x * x + y * y
-    level = weights @ reach + RESOLUTION**4
-    scale = 2 * math.sqrt(level)
-    terms = np.array([(reach - level) / scale, x, y])
-    curl, first, second = np.linalg.eigh((terms * weights) @ terms.T)[1][:, 0]
-    curl = math.copysign(max(abs(curl), _STRAIGHT), curl) / scale
-    shift = -(first * along + second * bow) / (2 * curl)
+    moments, level = _taubin(centred @ along, centred @ bow, weights)
+    curl, first, second = np.linalg.eigh(moments)[1][:, 0].tolist()
+    curl = math.copysign(max(abs(curl), _STRAIGHT), curl) / math.sqrt(level)
+    shift = along * (-first / curl) - bow * (second / curl)
     radius, normal = math.sqrt(shift @ shift + level), cross_matrix(along) @ bow
+    around = offsets_from(centred, tuple(shift.tolist()), tuple(normal.tolist()), radius)
     return {
         "rigid": Candidate(mean, centred),
         "prismatic": Candidate(mean, across, along),
-        "revolute": Candidate(mean + shift, _circle_offsets(centred - shift, normal, radius), normal, radius),
+        "revolute": Candidate(mean + shift, around, normal, radius),
     }
 
 
-def _circle_offsets(arms: Floats, axis: Floats, radius: float) -> Floats:
-    flat = arms - (arms @ axis)[:, None] * axis
-    return arms - flat * (radius / np.sqrt(squares(flat) + RESOLUTION**4))[:, None]
+@kernel
+def _taubin(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, float]:
+    """The moments whose least eigenvector is Taubin's circle, and the points' mean squared distance from their mean.
+
+    Unlike the plain algebraic fit, Taubin's does not shrink the circle of a short arc.
+    """
+    level, moments = RESOLUTION**4, np.zeros((3, 3))
+    for index, weight in enumerate(weights):
+        level += weight * (x[index] ** 2 + y[index] ** 2)
+    for index, weight in enumerate(weights):
+        terms = (x[index] ** 2 + y[index] ** 2 - level) / (2 * math.sqrt(level)), x[index], y[index]
+        for row in range(3):
+            for column in range(3):
+                moments[row, column] += weight * terms[row] * terms[column]
+    return moments, level
 
 
 def cross_matrix(vector: Floats) -> Floats:
-    x, y, z = vector
+    x, y, z = vector.tolist()
     return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
 
 
 def plane_basis(axis: Floats) -> Floats:
     """(2, 3): two unit vectors that make a right-handed frame with the axis as its third."""
-    cross = cross_matrix(axis)
-    first = cross[:, np.argmin(np.abs(axis))]
-    first = first / math.sqrt(first @ first)
-    return np.array([first, cross @ first])
+    x, y, z = axis.tolist()
+    a, b, c = (-y, x, 0.0) if abs(z) < 0.7 else (0.0, -z, y)
+    return np.array([[a, b, c], [y * c - z * b, z * a - x * c, x * b - y * a]]) / math.hypot(a, b, c)
 
 
 def values_on(curve: Candidate, points: Floats) -> Floats:
@@ -89,9 +98,9 @@ def circle_variances(circle: Candidate, angles: Floats, weights: Floats) -> Floa
     # The radial and the axial offsets are both a constant plus a sinusoid of the angle.
     terms = np.array([np.cos(angles), np.sin(angles), np.ones(len(angles))])
     weighted = terms * weights
-    influence = np.linalg.solve(weighted @ terms.T + 1e-15 * np.eye(3), weighted)
-    shape = squares(influence) * len(angles) / max(len(angles) - 3, 1)
+    influence = np.linalg.inv(weighted @ terms.T + _RIDGE) @ weighted
+    x, y, constant = (squares(influence) * (len(angles) / max(len(angles) - 3, 1))).tolist()
     axial = weights @ (circle.offsets @ circle.axis) ** 2
     radial = max(weights @ squares(circle.offsets) - axial, 0)
     tilt = axial / (circle.radius**2 + RESOLUTION**2)
-    return shape[[0, 1, 0, 1, 2, 2]] * [tilt, tilt, radial, radial, axial, radial]
+    return np.array([x * tilt, y * tilt, x * radial, y * radial, constant * axial, constant * radial])

@@ -10,7 +10,8 @@ from perception_core.articulation.joints import curves
 from perception_core.articulation.joints.free import fit_path
 from perception_core.articulation.joints.model import Candidate, Floats, Indices, JointFit, Model, squares
 from perception_core.articulation.joints.outliers import distinct, on_the_path
-from perception_core.articulation.joints.selection import DECISIVE, Evidence, inflation, stretches, weigh
+from perception_core.articulation.joints.selection import DECISIVE, Evidence, weigh
+from perception_core.articulation.joints.stretches import inflation, stretches
 from perception_core.errors import InputError
 
 MIN_POINTS = 3
@@ -25,7 +26,7 @@ def fit_joint(positions: ArrayLike, orientations: ArrayLike | None = None, seed:
     present = np.flatnonzero((np.abs(samples) < _MAX_COORDINATE).all(axis=1))
     if len(present) < MIN_POINTS:
         raise InputError(f"a joint needs at least {MIN_POINTS} points, but the track has {len(present)}; record more")
-    fit = _fit(samples[present], np.random.default_rng(seed))
+    fit = _fit(samples.take(present, axis=0), np.random.default_rng(seed))
     if len(present) == len(samples):
         return fit
     values, inliers = np.full(len(samples), np.nan), np.zeros(len(samples), bool)
@@ -63,8 +64,8 @@ def are_measured(orientations: Floats) -> bool:
 
 def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
     originals, used = distinct(samples)
-    used = used[on_the_path(np.ascontiguousarray(samples[used, :3]), random)]
-    points = np.ascontiguousarray(samples[used, :3])
+    used = used[on_the_path(samples[:, :3].take(used, axis=0), random)]
+    points = samples[:, :3].take(used, axis=0)
     sizes = stretches(points)
     weights = np.repeat(1 / (sizes * len(sizes)), sizes)
     candidates = curves.fit_curves(points, weights)
@@ -90,7 +91,7 @@ def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
         chosen, values = replace(chosen, axis=-chosen.axis), -values
     inliers = np.zeros(len(samples), bool)
     inliers[used] = True if chosen.upright is None else chosen.upright
-    rms = math.sqrt(squares(chosen.offsets[inliers[used]]).mean())
+    rms = math.sqrt(squares(chosen.offsets)[inliers[used]].mean())
     # Without orientations, a circle may only be curling up in the noise.
     vague = chosen.twists is None and (chosen.radius or math.inf) < max(3 * (radius_sd or 0), 10 * rms)
     note = _doubt(model, evidence, len(used), extent, vague)

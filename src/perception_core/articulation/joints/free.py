@@ -3,7 +3,7 @@
 import numpy as np
 
 from perception_core.articulation.joints.model import Floats, squares
-from perception_core.articulation.joints.selection import progress
+from perception_core.articulation.joints.stretches import progress
 
 _KNOTS = 48
 _STIFFNESSES = np.logspace(-3, 3, 7)

@@ -59,6 +59,14 @@ def _offset(point: Vector, center: Vector, axis: Vector, radius: float) -> Vecto
     return _plus(arm, -radius, _unit(flat)) if radius else flat
 
 
+@kernel
+def offsets_from(points: Floats, center: Vector, axis: Vector, radius: float) -> Floats:
+    offsets = np.empty((len(points), 3))
+    for index in range(len(points)):
+        offsets[index, 0], offsets[index, 1], offsets[index, 2] = _offset(_row(points, index), center, axis, radius)
+    return offsets
+
+
 @helper
 def _scale(sizes: Floats) -> float:
     """The mean of the smaller squared distances, which outliers hardly move."""
@@ -95,7 +103,7 @@ def _log_likelihood(sizes: Floats, variance: float, area: float) -> float:
 
 @kernel
 def _consensus(points: Floats, jury: Floats, triples: np.ndarray) -> Floats:
-    sizes, offsets = np.empty(len(jury)), np.empty_like(points)
+    sizes = np.empty(len(jury))
     section = RESOLUTION**2
     for index in range(len(jury)):
         gap = _plus(_row(jury, index), -1.0, _row(jury, (index + len(jury) // 2) % len(jury)))
@@ -126,6 +134,4 @@ def _consensus(points: Floats, jury: Floats, triples: np.ndarray) -> Floats:
             score = _log_likelihood(sizes, scale, section) - bent * math.log(len(jury))
             if score > best_score:
                 best, best_score = (center, axis, radius), score
-    for index in range(len(points)):
-        offsets[index, 0], offsets[index, 1], offsets[index, 2] = _offset(_row(points, index), *best)
-    return offsets
+    return offsets_from(points, *best)

@@ -17,7 +17,10 @@ _PRIME_ROOTS = np.sqrt([2, 3, 5, 7, 11, 13, 17])
 def distinct(samples: Floats) -> tuple[Indices, Indices]:
     """For each sample the first that equals it, and those first ones. A repeated reading is no new evidence."""
     # Sorting one number a row is several times faster than sorting rows. Irrational factors keep rows apart.
-    keys = (samples * _PRIME_ROOTS[: samples.shape[1]]).sum(axis=1)
+    keys = np.einsum("ij,j->i", samples, _PRIME_ROOTS[: samples.shape[1]])
+    ordered = np.sort(keys)
+    if np.all(ordered[1:] != ordered[:-1]):
+        return np.arange(len(keys)), np.arange(len(keys))
     _, firsts, groups, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     originals, commonest = firsts[groups], counts.argmax()
     if _STILL_SHARE * len(samples) < counts[commonest] < len(samples):
@@ -33,20 +36,20 @@ def on_the_path(points: Floats, random: np.random.Generator) -> Indices:
     kept = np.flatnonzero(steady(points))
     if len(kept) < _FEWEST:
         return np.arange(len(points))
-    if (home := _home(points[kept])) is not None:
+    if (home := _home(points.take(kept, axis=0))) is not None:
         kept = kept[home]
-    points = points[kept]
+    points = points.take(kept, axis=0)
     offsets = consensus(points, random)
     # With the travel taken out, spikes show that were smaller than a step.
     calm = steady(offsets)
-    calm[calm] = unshifted(offsets[calm], points[calm])
-    return kept[calm][trusted(offsets[calm], points[calm], 0.0)]
+    calm[calm] = unshifted(offsets.compress(calm, axis=0), points.compress(calm, axis=0))
+    return kept[calm][trusted(offsets.compress(calm, axis=0), points.compress(calm, axis=0), 0.0)]
 
 
 def _home(points: Floats) -> Mask | None:
     """The samples of a still part, if the others stand still elsewhere. Any such burst is in line with the part."""
     moving = directed(points)
-    if moving.mean() > _MOVING_SHARE:
+    if np.count_nonzero(moving) > _MOVING_SHARE * len(points):
         return None
     offsets = points - np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
     home = trusted(offsets, points, 0.0) & unshifted(offsets, points)

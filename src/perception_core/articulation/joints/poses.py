@@ -9,7 +9,8 @@ from perception_core.articulation.joints.curves import cross_matrix, plane_basis
 from perception_core.articulation.joints.mlesac import consensus
 from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model, squares
 from perception_core.articulation.joints.screening import steady, trusted
-from perception_core.articulation.joints.selection import LONGEST_ARM, TURN_PLAY, inflation
+from perception_core.articulation.joints.selection import LONGEST_ARM, TURN_PLAY
+from perception_core.articulation.joints.stretches import inflation
 
 _STEPS = 6
 _SHORT_TURN = 0.25

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model, squares
+from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model
+from perception_core.articulation.joints.stretches import principal_jitter, squared_means
 
-STRETCHES = 16
 PLAY = 0.01
 """Of the track's extent: the most slow wander that is put down to the mechanism or the tracker."""
 DECISIVE = 6.0
@@ -43,65 +43,15 @@ class Evidence:
     """A hinge of a plausible radius would look as straight as this over so short a way."""
 
 
-def progress(points: Floats) -> Floats:
-    """(n,) from 0 to 1, mostly by the distance travelled, so that a rest counts for little."""
-    count = len(points)
-    # Means over blocks keep jitter from passing for travel.
-    edges = np.arange(0, count + max(count // 48, 1), max(count // 48, 1)).clip(max=count)
-    sizes = edges[1:] - edges[:-1]
-    means = np.add.reduceat(points, edges[:-1]) / sizes[:, None]
-    travel = np.concatenate([[0], np.sqrt(squares(means[1:] - means[:-1])).cumsum()])
-    order = np.arange(count)
-    travelled = np.interp(order, edges[:-1] + (sizes - 1) / 2, travel) / (travel[-1] + RESOLUTION**2)
-    return 0.75 * travelled + 0.25 * order / count
-
-
-def stretches(points: Floats) -> Indices:
-    """The number of samples in each stretch."""
-    if len(points) <= STRETCHES:
-        return np.ones(len(points), np.intp)
-    sizes = np.bincount((progress(points) * STRETCHES).astype(np.intp))
-    return sizes[sizes > 0]
-
-
-def _squared_means(residuals: Floats, sizes: Indices, accepted: Mask | None = None) -> tuple[Floats, Floats]:
-    """For each stretch, the squared length of its mean residual, and how many samples that is the mean of."""
-    starts, counts = sizes.cumsum() - sizes, sizes.astype(float)
-    if accepted is not None:
-        residuals, counts = residuals * accepted[:, None], np.maximum(np.add.reduceat(accepted, starts, dtype=float), 1)
-    return squares(np.add.reduceat(residuals, starts)) / counts**2, counts
-
-
-def inflation(residuals: Floats, sizes: Indices, accepted: Mask | None = None) -> float:
-    """The factor by which correlation in time raises a variance that was worked out for independent residuals."""
-    means, counts = _squared_means(residuals, sizes, accepted)
-    kept = residuals if accepted is None else residuals[accepted]
-    ratio = (means @ counts / max(len(sizes) - 2, 1)) / (np.vdot(kept, kept) / len(kept) + RESOLUTION**2)
-    # Chance takes the ratio to 1.5; and it falls short of the truth, since correlation outlasts a stretch.
-    return float(max(2 * ratio - 2, 1))
-
-
-def _jitter(residuals: Floats) -> Floats:
-    """The noise's principal variances, smallest first. Repeated differences remove all that is slow."""
-    if len(residuals) < 3:
-        return np.full(3, RESOLUTION**2)
-    order = 2 if len(residuals) < 10 else 3
-    bends = np.diff(residuals, order, axis=0)
-    # An estimate from few samples is often far too small.
-    doubt = 1 + 32 / len(residuals) ** 2
-    return np.linalg.eigvalsh(bends.T @ bends) * (doubt / (math.comb(2 * order, order) * len(bends))) + RESOLUTION**2
-
-
 class _Residuals:
     """Of the positions or of the orientations, under each model."""
 
-    def __init__(self, residuals: dict[Model, tuple[Floats, Mask | None]], sizes: Indices) -> None:
+    def __init__(self, residuals: dict[Model, tuple[Floats, Mask]], sizes: Indices) -> None:
         self._residuals = residuals
-        self.means = {name: _squared_means(each, sizes, accepted) for name, (each, accepted) in residuals.items()}
+        self.means = {name: squared_means(each, sizes, accepted) for name, (each, accepted) in residuals.items()}
 
-    def jitter(self, name: Model) -> Floats:
-        each, accepted = self._residuals[name]
-        return _jitter(each if accepted is None else each[accepted])
+    def jitter(self, name: Model) -> list[float]:
+        return principal_jitter(*self._residuals[name]).tolist()
 
     def slow(self, name: Model) -> float:
         means = self.means[name][0]
@@ -112,17 +62,17 @@ class _Residuals:
         # A poor model adds to the differences of its residuals, and a fast motion to those of the samples.
         raw = self.jitter("rigid")
         jitter = min(self.jitter(best), raw, key=sum)
+        total, (still, counts) = sum(jitter), self.means["rigid"]
         # Twice the expected value, because with so few stretches chance alone goes that far.
-        excess = self.slow(best) - 2 * jitter.sum() * (1 / self.means[best][1]).mean()
+        excess = self.slow(best) - 2 * total * (1 / self.means[best][1]).sum() / len(still)
         # A tracker that jitters is biased by as much.
-        play = min(_REDNESS * max(excess, 0), max(most_play**2, min(jitter.sum(), 4 * most_jitter**2)))
+        play = min(_REDNESS * max(excess, 0), max(most_play**2, min(total, 4 * most_jitter**2)))
         variances = {name: jitter[-1] / counts + play for name, (_, counts) in self.means.items()}
         # A joint fitted to a still part takes up the noise's longest direction, so that is measured apart.
         longest = max(9 * jitter[-1], min(_DEPTH_NOISE**2 * jitter[-1], most_jitter**2))
         depth = max(min(raw[-1], longest), jitter[-1])
-        still, counts = self.means["rigid"]
         variances["rigid"] = depth / counts + play * min(depth / jitter[-1], 25)
-        misfits = {name: float((self.means[name][0] / each).sum()) for name, each in variances.items()}
+        misfits = {name: float(self.means[name][0] @ (1 / each)) for name, each in variances.items()}
         creeps = float(still @ counts / depth) > 5 * len(counts)
         return _Verdict(misfits, math.sqrt(jitter[-1]), creeps, float((1 / variances[best]).sum()))
 
@@ -148,8 +98,14 @@ def complexity(count: int, coordinates: int) -> dict[Model, float]:
 
 
 def weigh(candidates: dict[Model, Candidate], sizes: Indices, extent: float) -> Evidence:
-    parts = [_Residuals({name: (each.offsets, None) for name, each in candidates.items()}, sizes)]
-    if twists := {name: (each.twists, each.upright) for name, each in candidates.items() if each.twists is not None}:
+    everything = np.ones(sizes.sum(), bool)
+    parts = [_Residuals({name: (each.offsets, everything) for name, each in candidates.items()}, sizes)]
+    twists = {
+        name: (each.twists, each.upright)
+        for name, each in candidates.items()
+        if each.twists is not None and each.upright is not None
+    }
+    if twists:
         parts.append(_Residuals(twists, sizes))
     # A circle passes through any three positions, which leaves nothing to judge the noise by.
     joints: list[Model] = ["prismatic", "revolute"] if sizes.sum() * len(parts) > 3 else ["prismatic"]

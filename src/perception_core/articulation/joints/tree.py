@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 
 from perception_core.articulation.joints.fit import MIN_POINTS, are_measured, fit_joint
 from perception_core.articulation.joints.model import RESOLUTION, Floats, JointFit, Mask
-from perception_core.articulation.joints.selection import DECISIVE, STRETCHES, complexity
+from perception_core.articulation.joints.selection import DECISIVE, complexity
+from perception_core.articulation.joints.stretches import STRETCHES
 from perception_core.articulation.joints.tracks import Track
 from perception_core.errors import InputError
 
