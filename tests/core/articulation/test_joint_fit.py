@@ -179,3 +179,11 @@ def test_real_tracks(shared_data):
         if fit_joint(track.positions, track.orientations).model not in expected:
             wrong.append(row["file"])
     assert wrong == []
+
+
+def test_a_slight_but_smooth_departure_is_free(random):
+    """A garage door: a quarter turn, then a straight rail."""
+    travel = np.linspace(0, 3, 200)
+    turn = np.minimum(travel, np.pi / 2)
+    path = 0.3 * np.column_stack([np.sin(turn), travel - turn - np.cos(turn), 0 * turn])
+    assert fit_joint(path + random.normal(0, 0.002, path.shape)).model == "free"

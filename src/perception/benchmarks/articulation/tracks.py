@@ -150,7 +150,7 @@ def _real(folder: Path, random: np.random.Generator) -> dict[str, float]:
 
 
 def _peer(points: Floats, noise: float) -> Callable[[], object]:
-    """scikit-image at its default 100 trials a model, told the true noise. Its circle is flat, so it gets a plane."""
+    """scikit-image at its default of up to 100 trials a model, told the true noise, with a plane for its circle."""
     from skimage.measure import CircleModel, LineModelND, ransac
 
     def classify() -> bool:
@@ -166,13 +166,17 @@ def _peer(points: Floats, noise: float) -> Callable[[], object]:
 def _speed(random: np.random.Generator) -> dict[str, float]:
     noise = 0.002
     short, long = (synthetic_track("revolute", random, count, noise=noise) for count in (_POINTS, 10 * _POINTS))
-    spoilt, _ = with_outliers(short.positions[random.random(_POINTS).argsort() < 210], None, "near", random)
+    slide = synthetic_track("prismatic", random, _POINTS, noise=noise).positions
+    good = synthetic_track("revolute", random, round(_POINTS * (1 - _SHARE)), noise=noise).positions
+    spoilt, _ = with_outliers(good, None, "near", random)
     times = median_milliseconds(
         {
             "ours": lambda: fit_joint(short.positions),
             "peer": _peer(short.positions, noise),
             "ours_outliers": lambda: fit_joint(spoilt),
             "peer_outliers": _peer(spoilt, noise),
+            "ours_slide": lambda: fit_joint(slide),
+            "peer_slide": _peer(slide, noise),
             "poses": lambda: fit_joint(short.positions, short.orientations),
             "long": lambda: fit_joint(long.positions),
         }
@@ -183,5 +187,6 @@ def _speed(random: np.random.Generator) -> dict[str, float]:
         "skimage_ms": times["peer"],
         "speedup_vs_skimage": times["peer"] / times["ours"],
         "speedup_vs_skimage_outliers": times["peer_outliers"] / times["ours_outliers"],
+        "speedup_vs_skimage_slide": times["peer_slide"] / times["ours_slide"],
         "time_ratio_10x_points": times["long"] / times["ours"],
     }

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model
-from perception_core.articulation.joints.stretches import principal_jitter, squared_means
+from perception_core.articulation.joints.stretches import principal_jitter, roughness, squared_means
 
 PLAY = 0.01
 """Of the track's extent: the most slow wander that is put down to the mechanism or the tracker."""
@@ -23,6 +23,8 @@ _DRIFT = 1.5e-3
 TURN_PLAY = math.radians(3)
 _REDNESS = 6.0
 """Wander is strongest at the longest wavelength, which a fit absorbs. A random walk needs 4; smoother wander more."""
+_CREDIT = (0.0, 0.1, 0.5), (2.5, 1.0, 0.5)
+"""By the share of a joint's misfit that is rough, the credit for following it freely: play is rough, a cam smooth."""
 _DEPTH_NOISE = 15.0
 """The most by which the noise along one direction exceeds that across it."""
 _DEPTH_JITTER = 0.01
@@ -87,7 +89,7 @@ class _Verdict(NamedTuple):
 
 def complexity(count: int, coordinates: int) -> dict[Model, float]:
     """BIC's charge for each model's parameters, over `count` stretches with 3 or 6 coordinates."""
-    # Whatever moves has a value in every stretch. A free path also has a knot there, and so no misfit.
+    # Whatever moves has a value in every stretch. A free path also has a knot there.
     parameters: dict[Model, int] = {
         "rigid": coordinates,
         "prismatic": coordinates + 1 + count,
@@ -116,6 +118,8 @@ def weigh(candidates: dict[Model, Candidate], sizes: Indices, extent: float) -> 
     count = max(len(sizes), 3)
     cost, penalties = math.log(count), complexity(count, 3 * len(parts))
     bic = {name: penalty + sum(each.misfits.get(name, 0) for each in verdicts) for name, penalty in penalties.items()}
+    rough = roughness(candidates[best].offsets, sizes) / parts[0].slow(best)
+    bic["free"] += verdicts[0].misfits[best] * (1 - float(np.interp(rough, *_CREDIT)))
     if twists:
         # A free path need not turn.
         bic["free"] += min(verdicts[1].misfits["rigid"] - cost * 3 * (count - 1), 0)

@@ -62,6 +62,12 @@ def inflation(residuals: Floats, sizes: Indices, accepted: Mask | None = None) -
     return float(max(2 * ratio - 2, 1))
 
 
+def roughness(residuals: Floats, sizes: Indices) -> float:
+    """The mean square of the part of the stretches' means that no smooth curve follows."""
+    means = np.add.reduceat(residuals, sizes.cumsum() - sizes) / sizes[:, None]
+    return float(_jitter(means, np.ones(len(sizes), bool)).trace())
+
+
 def principal_jitter(residuals: Floats, accepted: Mask) -> Floats:
     """The noise's principal variances, smallest first."""
     return np.linalg.eigvalsh(_jitter(residuals, accepted)) + RESOLUTION**2
