@@ -72,7 +72,10 @@ class DepthCamera:
 
     def expose(self, data: mujoco.MjData) -> tuple[Picture, Depth]:
         """What the lens sees, with no noise yet."""
-        colour, buffer = (cv2.remap(image, *self._sources, cv2.INTER_LINEAR) for image in self._render(data))
+        colour, buffer = (
+            cv2.remap(image, *self._sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            for image in self._render(data)
+        )
         depth = _NEAR / (1 - cv2.resize(buffer, self._half, interpolation=cv2.INTER_AREA) * (1 - _NEAR / _FAR))
         return np.asarray(cv2.GaussianBlur(colour, (5, 5), self._softness), np.uint8), np.asarray(depth, np.float32)
 

@@ -9,7 +9,7 @@ from perception.cli.learning import COUNT, at_least
 from perception.cli.output import add_json_option, print_rows
 from perception_core.errors import InputError
 
-BENCHMARKS = ("cloth", "liquid", "pour", "ik", "plan")
+BENCHMARKS = ("cloth", "liquid", "pour", "articulation", "ik", "plan")
 
 
 def register(parser: argparse.ArgumentParser) -> None:

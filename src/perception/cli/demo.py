@@ -7,12 +7,12 @@ from pathlib import Path
 from perception.cli.learning import at_least
 from perception.cli.output import add_json_option, print_rows
 
-DEMOS = ("cloth", "pour")
+DEMOS = ("cloth", "pour", "book")
 
 
 def register(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", choices=DEMOS, help="one demo (default: all)")
-    parser.add_argument("--seed", type=at_least(int, 0), default=0, help="chooses the cloth, the glass and the scenes")
+    parser.add_argument("--seed", type=at_least(int, 0), default=0, help="chooses the objects and the scenes")
     parser.add_argument(
         "--out",
         type=Path,

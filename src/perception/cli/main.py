@@ -15,10 +15,11 @@ COMMANDS = {
     "run": "start a launch file's nodes where `ros2 launch` is absent",
     "cloth": "name a cloth's state in images, videos and bags",
     "liquid": "measure the level in a transparent cup, and train for it",
+    "articulation": "fit joints to tracks, print markers, and learn to open things from a bag",
     "bench": "measure accuracy and speed",
 }
 _EXTRAS = dict.fromkeys(("torch", "torchvision", "timm", "onnx", "onnxscript", "safetensors"), "train")
-_EXTRAS |= dict.fromkeys(("coal", "pinocchio", "pydrake", "pytracik"), "bench")
+_EXTRAS |= dict.fromkeys(("coal", "pinocchio", "pydrake", "pytracik", "skimage"), "bench") | {"transformers": "hub"}
 
 
 class _Parser(argparse.ArgumentParser):

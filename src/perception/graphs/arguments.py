@@ -11,11 +11,13 @@ from perception_core.catalogue import find_profile
 from perception_core.errors import InputError
 
 SIM = "sim"
-_SEEING = ("cloth_monitor", "pour")
+_MONITORS = ("cloth_monitor", "pour")
+_SEEING = (*_MONITORS, "open_book")
+_OBJECTS = ("book", "door", "drawer")
 _NAMESPACE = re.compile(r"/?([A-Za-z_]\w*(/[A-Za-z_]\w*)*/?)?", re.ASCII)
 
 
-def _argument(default: object, description: str, *only: str) -> Any:
+def _argument(default: Any, description: str, *only: str) -> Any:
     """`only` names the graphs that take it; none means all."""
     return field(default=default, metadata={"description": description, "only": only})
 
@@ -28,7 +30,7 @@ class Arguments:
     bag: str = _argument("", "replay this bag's images in place of a camera", *_SEEING)
     bag_rate: float = _argument(1.0, "the speed of the replay", *_SEEING)
     image_topic: str = _argument("", "the colour topic, live or in the bag, in place of the camera profile's", *_SEEING)
-    model: str = _argument("", "a model folder in place of the shipped model", *_SEEING)
+    model: str = _argument("", "a model folder in place of the shipped model", *_MONITORS)
     rviz: bool = _argument(False, "open RViz")
     namespace: str = _argument("", "put every node, topic and action under this namespace")
     use_sim_time: bool = _argument(False, "follow a /clock that something else publishes")
@@ -39,10 +41,15 @@ class Arguments:
     cup: str = _argument("", "x0,y0,x1,y1: the cup in pixels, in place of a search for it", "pour")
     source: str = _argument(SIM, "the YAML file of the vessel in the hand; a real arm needs its own", "pour")
     max_fill: float = _argument(0.9, "higher targets are refused", "pour")
-    sim_robot: str = _argument("fr3", "the simulated arm: fr3, panda, gen3 or a profile's YAML file", "pour", "arm")
+    sim_robot: str = _argument(
+        "fr3", "the simulated arm: fr3, panda, gen3 or a profile's YAML file", "pour", "arm", "open_book"
+    )
     start_fill: float = _argument(0.0, "how full the simulated cup is at first", "pour")
     cloud_topic: str = _argument("", "a PointCloud2 topic whose points the arm avoids", "arm")
     object_width: float = _argument(0.0, "of an object between the simulated fingers", "arm")
+    object: str = _argument("book", "what the simulator shows: book, door or drawer", "open_book")
+    tasks: str = _argument("", "the folder of saved tasks, in place of the user's own", "open_book")
+    detector: str = _argument("", "edges, or a folder from `perception articulation fetch-detector`", "open_book")
 
     @property
     def simulated_camera(self) -> bool:
@@ -76,6 +83,10 @@ def parse_arguments(graph: str, given: Mapping[str, str]) -> Arguments:
     for name in ("bag", "model"):
         if (path := getattr(arguments, name)) and not Path(path).expanduser().exists():
             raise InputError(f"{name}:={path} does not exist")
+    if arguments.object not in _OBJECTS:
+        raise InputError(f"object:={arguments.object} must be one of {', '.join(_OBJECTS)}")
+    if graph == "open_book" and arguments.image_topic and not arguments.bag:
+        raise InputError("here image_topic:= only picks a bag's topic; name a live camera's topics in its profile")
     if not _NAMESPACE.fullmatch(arguments.namespace):
         raise InputError(
             f"namespace:={arguments.namespace} may hold only letters, digits, _ and /, with no digit first"

@@ -12,6 +12,7 @@ from perception_core.resources import config_dir
 BAG_TOPIC = "bag/image"
 # The simulator renders its cup ahead when it first meets a seed.
 _SIMULATOR_START_SECONDS = 180.0
+_RIDGE_THICKNESS = 0.008
 
 Parameters = dict[str, str | int | float | bool]
 
@@ -38,7 +39,7 @@ def graph_nodes(name: str, given: Mapping[str, str]) -> list[NodeSpec]:
     nodes = GRAPHS[name](arguments)
     if arguments.bag:
         replay: Parameters = {"bag": arguments.bag, "image_topic": arguments.image_topic, "rate": arguments.bag_rate}
-        nodes = {"bag_player": replay, **nodes}
+        nodes = {"bag_player": replay | ({"rgbd": True} if name == "open_book" else {}), **nodes}
     specs = [NodeSpec(node, {**parameters, **clock}, namespace, remappings) for node, parameters in nodes.items()]
     if arguments.rviz:
         robot = find_profile("robot", arguments.sim_robot if arguments.robot == SIM else arguments.robot)
@@ -82,8 +83,22 @@ def _arm(arguments: Arguments) -> dict[str, Parameters]:
     return {**drivers, "arm": {**skill, "cloud_topic": arguments.cloud_topic}}
 
 
+def _open_book(arguments: Arguments) -> dict[str, Parameters]:
+    """The arm's own node is there to let go and to go home."""
+    # Under a real camera or a bag, the simulated arm moves through the air with a ridge between its fingers.
+    scene = _simulating(arguments, arguments.object if arguments.simulated_camera else "arm")
+    drivers, skill = _moving(arguments, {**scene, "object_width": _RIDGE_THICKNESS}, {})
+    shared: Parameters = {"camera": arguments.camera, "from_bag": bool(arguments.bag)}
+    shared |= {"detector": arguments.detector, "tasks": arguments.tasks}
+    learner = {**shared, "robot": arguments.sim_robot if drivers else arguments.robot, "cell": arguments.cell}
+    if arguments.own_clock:
+        learner["camera_timeout"] = _SIMULATOR_START_SECONDS
+    return {**drivers, "task_learner": learner, "task_executor": {**skill, **shared}, "arm": skill}
+
+
 GRAPHS: dict[str, Callable[[Arguments], dict[str, Parameters]]] = {
     "cloth_monitor": _cloth_monitor,
     "pour": _pour,
+    "open_book": _open_book,
     "arm": _arm,
 }

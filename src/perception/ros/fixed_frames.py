@@ -3,12 +3,10 @@
 from rclpy.node import Node
 
 from perception.ros.arm.names import driver_name
-from perception.ros.transforms import STATIC_QOS, STATIC_TOPIC, LiveTransforms
+from perception.ros.transforms import STATIC_TOPIC, LiveTransforms
 from perception_core.arm.cell import Cell
 from perception_core.errors import InputError
 from perception_core.geometry import Floats
-
-__all__ = ["STATIC_QOS", "STATIC_TOPIC", "FixedFrames", "cell_poses"]
 
 
 def cell_poses(cell: Cell) -> dict[str, Floats]:

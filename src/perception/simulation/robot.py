@@ -1,5 +1,6 @@
 """All that a vendor's driver offers for one simulated arm, under the names of its profile."""
 
+import math
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -23,7 +24,7 @@ _REPORT_PERIOD = 0.03
 
 
 class SimulatedRobot:
-    def __init__(self, node: ManagedNode[Any], arm: SimulatedArm, object_width: float, holding: bool) -> None:
+    def __init__(self, node: ManagedNode[Any], arm: SimulatedArm, gripper: SimulatedGripper | None) -> None:
         self._node, self._arm, profile = node, arm, arm.arm.profile
         self._opened = ExitStack()
         self.close = self._opened.close
@@ -34,11 +35,10 @@ class SimulatedRobot:
             WrenchStamped, profile.wrench.topic, qos_profile_sensor_data
         )
         self._gripper = self._fingers = None
-        if profile.gripper is not None:
-            servers = GripperServers(node, SimulatedGripper(profile.gripper, object_width, holding))
-            self._gripper = self._opened.enter_context(closing(servers))
-            if profile.gripper.joint_states_topic != profile.joint_states_topic:
-                self._fingers = self._publisher(JointState, profile.gripper.joint_states_topic, 10)
+        if gripper is not None:
+            self._gripper = self._opened.enter_context(closing(GripperServers(node, gripper)))
+            if gripper.profile.joint_states_topic != profile.joint_states_topic:
+                self._fingers = self._publisher(JointState, gripper.profile.joint_states_topic, 10)
         self._published = self._reported = arm.time
 
     def publish(self, stamp: Time) -> None:
@@ -63,8 +63,9 @@ class SimulatedRobot:
         if self._faults.silent:
             return
         # joint_state_broadcaster lists joints in no useful order.
-        names, positions, velocities = (column[1:] + column[:1] for column in columns)
-        self._states.publish(JointState(header=header, name=names, position=positions, velocity=velocities))
+        columns.append([] if joints.efforts is None else [*joints.efforts.tolist(), math.nan][: len(columns[0])])
+        fields = zip(("name", "position", "velocity", "effort"), columns, strict=True)
+        self._states.publish(JointState(header=header, **{name: values[1:] + values[:1] for name, values in fields}))
         if self._wrenches:
             message, wrench = WrenchStamped(header=header), arm.reported_wrench()
             sign = 1 if arm.arm.profile.wrench and arm.arm.profile.wrench.exerted_by == "robot" else -1

@@ -5,15 +5,20 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from perception_core.camera.lens import Lens
+from perception_core.geometry import focal_length
 from perception_core.liquid.pouring.setup import PourSetup
 from perception_sim.pouring import PourScene
 
 Truth = dict[str, str | float]
+_SIZE = (640, 480)
 
 
 class Scene(Protocol):
-    vertical_fov: float
-    frame_rate: float
+    lens: Lens
+
+    @property
+    def frame_rate(self) -> float: ...
 
     def advance(self, seconds: float) -> None: ...
 
@@ -29,7 +34,7 @@ class ClothView:
         from perception_sim.cloth.camera import ClothCamera
 
         self._camera = ClothCamera(seed)
-        self.vertical_fov = self._camera.vertical_fov
+        self.lens = _pinhole(self._camera.vertical_fov)
         self._seconds = 0.0
 
     def advance(self, seconds: float) -> None:
@@ -50,7 +55,7 @@ class PourView:
         from perception_sim.glass.camera import CupCamera
 
         self._camera = CupCamera(seed)
-        self.vertical_fov = self._camera.vertical_fov
+        self.lens = _pinhole(self._camera.vertical_fov)
         self.scene = PourScene(setup, self._camera, seed, start_fill)
         self.base_T_camera = self._camera.placed(setup.rim_centre())
         self._rng = np.random.default_rng(seed)
@@ -67,3 +72,7 @@ class PourView:
 
     def close(self) -> None:
         """Its frames are plain arrays."""
+
+
+def _pinhole(vertical_fov: float) -> Lens:
+    return Lens.centred(focal_length(_SIZE[1], vertical_fov), _SIZE)

@@ -38,6 +38,11 @@ class Hinge:
         offsets = points - self.point
         return np.asarray(offsets - np.multiply.outer(offsets @ self.direction, self.direction))
 
+    def beside(self, corners: Floats, beyond: float = 0.03) -> Floats:
+        """The two ends of the stretch of the axis that runs along these points."""
+        along = (corners - self.point) @ self.direction
+        return self.point + np.outer((along.min() - beyond, along.max() + beyond), self.direction)
+
 
 @dataclass(frozen=True)
 class Slide:
@@ -51,7 +56,7 @@ class Slide:
 
 
 class Replay:
-    """Along poses (m, 4, 4) that start at the identity and are given in `base_T_frame`. It opens by the path's length."""
+    """Along poses (m, 4, 4) that start at the identity, in `base_T_frame`. It opens by the path's length."""
 
     def __init__(self, base_T_frame: Floats, poses: Floats) -> None:
         self._frame = base_T_frame

@@ -32,7 +32,7 @@ class _Side(NamedTuple):
     """An edge of an outline, with the cues that `Edge` names."""
 
     frame: Floats
-    """The origin is on the edge nearest to the grasp; x points into the face, y along the edge and z out of the face."""
+    """On the edge, level with the grasp. x points into the face, y along the edge and z out of the face."""
     cues: dict[str, str]
 
 
@@ -69,7 +69,7 @@ def facing(normal: Floats) -> Literal["up", "sideways", "down"]:
 
 
 def squared_up(world_T_marker: Floats, corners: Floats) -> Floats:
-    """The marker laid in the face's plane, which is known better. If it is nearly square to the edges, so is the ridge."""
+    """The marker laid in the face's plane, which is known better, and square to the edges if it is nearly so."""
     along, across = unit(corners[[1, 3]] - corners[0])
     turn = np.arctan2(world_T_marker[:3, 0] @ across, world_T_marker[:3, 0] @ along)
     square = np.round(turn / (np.pi / 2)) * np.pi / 2

@@ -76,12 +76,21 @@ class FrameRule(Strict):
     path: list[Pose] | None = Field(None, min_length=2, max_length=500)
 
 
+class Link(Strict):
+    parent: str
+    child: str
+    type: Literal["rigid", "prismatic", "revolute", "free"]
+    range: float
+
+
 class Task(ConfigFile):
     object: Object
     grasp: Grasp = Grasp()
     """For an ArUco marker. A QR code carries its own."""
     model: Model
     frame: FrameRule
+    tree: list[Link] | None = None
+    """When several parts moved: how they are jointed. The task is that of the first one jointed to the world."""
 
     @model_validator(mode="after")
     def _rule_suits_model(self) -> Self:

@@ -44,3 +44,16 @@ string MISSED_TARGET="MISSED_TARGET"
 string DEVIATED="DEVIATED"
 # The cloth was hidden or gone for 3 s in mid-task.
 string NO_CLOTH="NO_CLOTH"
+
+# Nothing of the task's kind is in view, its outline is not found, or it does not keep still.
+string NO_OBJECT="NO_OBJECT"
+# No usable marker is on the object, or the fingers closed on nothing.
+string NO_GRASP="NO_GRASP"
+# No grasp lets the arm follow the whole opening without a collision. Nothing has moved.
+string OUT_OF_REACH="OUT_OF_REACH"
+# The tab or handle slipped from the fingers.
+string LOST_GRIP="LOST_GRIP"
+# In a demonstration nothing moved, or too little to tell the joint.
+string NO_MOTION="NO_MOTION"
+# A demonstration's motion gives no rule for other objects, as when its axis is on no edge.
+string NO_MODEL="NO_MODEL"

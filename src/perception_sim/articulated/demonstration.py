@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception_core.articulation.grasp import Grasp
+from perception_core.articulation.learning.learner import Lesson, learn
+from perception_core.articulation.learning.recording import Recording
+from perception_core.articulation.outline.detectors import make_detector
 from perception_core.camera.rgbd import RgbdFrame
 from perception_core.geometry import inverse, moved, transform
 from perception_sim.articulated.scene import Scene
@@ -64,6 +67,12 @@ class Demonstration:
         for seconds in np.arange(0, SECONDS, 1 / rate):
             self._scene.arm.time = 1 + float(seconds)
             yield self.frame(seconds)
+
+    def lesson(self, rate: float = FRAME_RATE) -> Lesson:
+        recording = Recording()
+        for frame in self.frames(rate):
+            recording.add(frame)
+        return learn(recording, make_detector(), self._scene.kind, self._scene.calibration)
 
 
 def _eased(seconds: float, span: tuple[float, float]) -> float:

@@ -5,11 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from perception_core.arm.collision.model import CollisionModel
 from perception_core.arm.gate import SafetyGate
 from perception_core.arm.lockstep import TICK, run_lockstep
 from perception_core.arm.supervisor import Outcome, Supervisor
 from perception_core.articulation.motion import Hinge, Motion
+from perception_core.articulation.opening.sighting import Sight
 from perception_core.articulation.opening.skill import Opening, Shot
+from perception_core.articulation.opening.target import Target
+from perception_core.articulation.outline.detectors import make_detector
+from perception_core.articulation.task import Task
 from perception_core.camera.rgbd import RgbdFrame
 from perception_core.geometry import moved
 from perception_core.outcome import Code
@@ -60,9 +65,20 @@ class Trial:
     """From the camera alone; None for a drawer, or when nothing was found."""
     refined_axis_error: float | None
 
+    @property
+    def claimed(self) -> bool:
+        return self.outcome.code == Code.SUCCESS
 
-def run_trial(scene: Scene, skill: Opening, gate: SafetyGate, shown: float) -> Trial:
+    def __str__(self) -> str:
+        axis = "" if self.axis_error is None else f", axis {1000 * self.axis_error:.1f} mm off"
+        truth = f"truly open by {self.opening:.2f}, shifted {1000 * self.shift:.0f} mm{axis}"
+        return f"{self.outcome.code}: {self.outcome.message} ({truth})"
+
+
+def run_trial(scene: Scene, task: Task, shown: float, sight: Callable[[RgbdFrame], Target] | None = None) -> Trial:
     """`shown` is how far the demonstration truly opened."""
+    gate = SafetyGate(CollisionModel(scene.arm.arm, scene.cell))
+    skill = Opening(gate.model, task, sight or Sight(task, make_detector()))
     world = OpeningWorld(scene)
     outcome = run_lockstep(Supervisor(skill, gate, world), world)
     for _ in range(round(_SETTLE_SECONDS / TICK)):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -23,7 +24,8 @@ from perception_core.articulation.opening.target import Target
 from perception_core.geometry import Floats, inverse, moved, transform, unit
 from perception_core.outcome import Code, SkillError
 
-_STAND_OFF = transform((0, 0, -0.07))
+_STAND_OFF = 0.07
+"""Off the face. The open fingers slide over the ridge that way, however the hand leans."""
 _RETREATS = (0.07, 0.035)
 _LEANS = np.radians([0, 20, -20, 40, -40, 55, -55, 65, -65])
 _HALF_TURN = np.diag([-1.0, -1, 1, 1])
@@ -61,6 +63,7 @@ class Plan:
         rate = 1 / max(metres / _SPEED, radians / _TURN_RATE, 0.1)
         return time_paths([path], self.around.arm, rate, rate / _SECONDS_TO_SPEED)
 
+    @cached_property
     def whole(self) -> Trajectory:
         return self.transit.then(self.approach).then(self.timed(self.path)).then(self.retreat)
 
@@ -106,7 +109,10 @@ def _sketches(model: CollisionModel, target: Target, opening: float, start: Floa
     clear_of_part = [clearance(part, 0.0) for part in parts]
     for branch, lean, turn in product(range(_BRANCHES), _LEANS, (np.eye(4), _HALF_TURN)):
         grasp = target.base_T_marker @ target.grasp.marker_T_tool(lean) @ turn
-        poses = [grasp @ _STAND_OFF, *(target.carried(grasp, move) for move in moves)]
+        poses = [
+            transform(_STAND_OFF * target.base_T_marker[:3, 2]) @ grasp,
+            *(target.carried(grasp, move) for move in moves),
+        ]
         stations = list(zip(poses, clear_of_part, strict=True))
         # The end is often the hardest pose, so every other search starts there.
         order = -1 if branch % 2 else 1
@@ -163,7 +169,7 @@ def plan_stage(plan: Plan, target: Target, closed: Floats, span: tuple[float, fl
 
 
 def plan_retreat(around: CollisionModel, target: Target, opening: float, start: Floats) -> Trajectory:
-    """Back along the fingers, or where the arm has no room for that, straight off the face or along the ridge."""
+    """Back along the fingers or, where the arm has no room for that, straight off the face or up along the ridge."""
     tool = around.arm.chain.tip(start) @ around.cell.tool.matrix()
     marker, back = target.motion.at(opening) @ target.base_T_marker, -tool[:3, 2]
     ridge = marker[:3, 0] * np.sign(marker[:3, 0] @ back)

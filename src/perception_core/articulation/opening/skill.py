@@ -83,7 +83,7 @@ class Opening:
         self.target = target = yield from self._look()
         self.motion, start = target.motion, do.seen.joints.positions
         self.plan = plan = yield from self._computed("planning", partial(self._plan, target, start))
-        yield from do.step(Step("planning", plan.whole(), rehearsal=True))
+        yield from do.step(Step("planning", plan.whole, rehearsal=True))
 
         room = Grip(min(target.grasp.thickness + _FINGER_ROOM, self._gripper.widths[-1]))
         # A driver that needs a width takes any closing for a grasp, and fails it when nothing is there.

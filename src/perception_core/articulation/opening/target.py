@@ -36,6 +36,9 @@ class Target:
         shares = [np.linspace(0, 1, 2 + int(length / 0.02)) for length in np.linalg.norm(sides, axis=1)]
         return np.asarray(origin + np.stack(np.meshgrid(*shares), axis=-1).reshape(-1, 2) @ sides)
 
+    def anchor_path(self, motion: Motion, opening: float) -> Floats:
+        return np.array([moved(motion.at(value), self.anchor) for value in np.linspace(0, opening, 30)])
+
     def carried(self, base_T_grasp: Floats, displacement: Floats) -> Floats:
         """Where the tool is when the part has moved so."""
         if self.pivot is None:
