@@ -14,6 +14,7 @@ setup:
 	@$(PYTHON) scripts/setup_venv.py $(EXTRAS)
 	@$(BIN)/python -m perception.environment
 	@$(BIN)/python -m perception_core.arm.warm
+	@$(BIN)/python -m perception_core.articulation.joints.fit
 
 demo: setup
 	$(BIN)/perception demo

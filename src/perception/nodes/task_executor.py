@@ -47,7 +47,7 @@ class TaskExecutor(ArmNode[Settings]):
             skill=self._begin,
             feedback=self._feedback,
             conclude=self._conclude,
-            percept=lambda: self._camera.newest(),
+            percept=self._newest,
             require_ready=self._require_ready,
         )
         self.servers.append(SkillServer(self, action))
@@ -83,6 +83,9 @@ class TaskExecutor(ArmNode[Settings]):
         self._goal = goal
         self._camera.begin()
         return self._skill
+
+    def _newest(self) -> RgbdPair | None:
+        return self._camera.newest()
 
     def _require_ready(self) -> None:
         if self.client.gripper is not None:

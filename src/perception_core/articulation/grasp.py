@@ -3,13 +3,13 @@
 A marker's frame has its origin at the centre, x to the right and y up as printed, and z out of the paper. The fingers
 close along y on a ridge, such as a tab or a bar handle, that runs along x above the marker's top edge.
 
-There are two kinds of ridge. A handle is rigid, and the hand turns with the part. A tab is a block that stands flush
-with a cover's fore-edge and is taped along that edge alone, so it swivels there and the hand stays upright. ArUco
-numbers below FIRST_HANDLE stand for a tab and the rest for a handle; a QR code says which.
+There are three kinds of ridge. A tab is a block that stands flush with a cover's fore-edge and is taped along that edge
+alone, so it swivels there and the hand stays upright. A bar is round, and may roll a little in the fingers. Any other
+handle turns the hand with it.
 """
 
 import re
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -18,8 +18,10 @@ from scipy.spatial.transform import Rotation
 from perception_core.config import Strict, validated
 from perception_core.geometry import Floats, transform
 
-FIRST_HANDLE = 25
-_TEXT = re.compile(r"(TAB|GRIP)" + r" (\d{1,3})" * 4)
+Ridge = Literal["tab", "bar", "handle"]
+ARUCO_NUMBERS: dict[Ridge, range] = {"tab": range(20), "bar": range(20, 35), "handle": range(35, 50)}
+_WORDS: dict[str, Ridge] = {"TAB": "tab", "BAR": "bar", "GRIP": "handle"}
+_TEXT = re.compile(f"({'|'.join(_WORDS)})" + r" (\d{1,3})" * 4, re.ASCII)
 
 
 class Grasp(Strict):
@@ -31,13 +33,12 @@ class Grasp(Strict):
     """Of the fingertips above the marker."""
     thickness: float = Field(0.008, ge=0.003, le=0.06)
     """Of the ridge."""
-    swivels: bool = False
-    """True for a tab, false for a handle."""
+    ridge: Ridge = "tab"
 
     @classmethod
     def of_number(cls, number: int) -> Self:
         """From an ArUco marker's."""
-        return cls(swivels=number < FIRST_HANDLE)
+        return cls(ridge=next(ridge for ridge, numbers in ARUCO_NUMBERS.items() if number in numbers))
 
     @classmethod
     def of_text(cls, text: str) -> Self | None:
@@ -45,13 +46,14 @@ class Grasp(Strict):
         if (match := _TEXT.fullmatch(text)) is None:
             return None
         offset, height, thickness = (int(number) / 1000 for number in match.groups()[1:4])
-        values = {"offset": offset, "height": height, "thickness": thickness, "swivels": match[1] == "TAB"}
+        values = {"offset": offset, "height": height, "thickness": thickness, "ridge": _WORDS[match[1]]}
         return validated(cls, values, f"the QR code {text!r}")
 
     def text(self, number: int = 0) -> str:
         """Short enough for the smallest QR code. `number` tells codes of one grasp apart."""
         millimetres = (round(1000 * length) for length in (self.offset, self.height, self.thickness))
-        return " ".join(map(str, ("TAB" if self.swivels else "GRIP", *millimetres, number)))
+        word = next(word for word, ridge in _WORDS.items() if ridge == self.ridge)
+        return " ".join(map(str, (word, *millimetres, number)))
 
     def on_part(self) -> Floats:
         """The marker's centre and the foot of the grasp, in the marker's frame."""

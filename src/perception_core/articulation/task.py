@@ -86,7 +86,7 @@ class Link(Strict):
 class Task(ConfigFile):
     object: Object
     grasp: Grasp = Grasp()
-    """For an ArUco marker. A QR code carries its own."""
+    """Its lengths serve for an ArUco marker, whose number gives the kind of ridge. A QR code carries all of its own."""
     model: Model
     frame: FrameRule
     tree: list[Link] | None = None

@@ -115,7 +115,7 @@ class Scene:
                 flipped = self.kind == "door" and rng.random() < 0.5
                 below = specimen.extent[1, 1] if flipped else -specimen.extent[0, 1]
                 at = (_CABINET_REACH + 0.04 * shift[0], 0.07 * shift[1], max(_CABINET_HEIGHT + 0.05 * shift[2], below))
-                facing = Rotation.from_euler("zxz", (flipped * np.pi, np.pi / 2, rng.uniform(-0.3, 0.3) - np.pi / 2))
+                facing = Rotation.from_euler("zxz", (flipped * np.pi, np.pi / 2, rng.uniform(-0.1, 0.4) - np.pi / 2))
                 work_T_face = transform(at, facing)
             base_T_face = self._base_T_work @ work_T_face
             pixels = self.camera.lens.project(moved(camera_T_base @ base_T_face, specimen.corners()))
@@ -175,9 +175,9 @@ class Scene:
 
 
 def _parked(arm: Arm) -> Floats:
-    """At home, but turned away from the work."""
+    """At home, but turned away from the work, and with the upper arm upright, out of the camera's way."""
     positions = np.array(arm.profile.home, float)
-    positions[0] += _PARKED * arm.chain.offsets[0, 2, 2]
+    positions[:2] = _PARKED * arm.chain.offsets[0, 2, 2], 0
     return positions
 
 
@@ -187,7 +187,7 @@ def _camera_pose(kind: Kind, rng: np.random.Generator) -> Floats:
         target, bearing, rise = np.array([_BOOK_REACH, 0, 0]), rng.uniform(-1.5, 1.5), np.radians(rng.uniform(60, 80))
     else:
         target = np.array([_CABINET_REACH, 0, _CABINET_HEIGHT])
-        bearing, rise = np.pi + np.radians(rng.uniform(15, 30)), np.radians(rng.uniform(8, 22))
+        bearing, rise = np.pi + np.radians(rng.uniform(27, 35)), np.radians(rng.uniform(8, 22))
     back = np.array([np.cos(rise) * np.cos(bearing), np.cos(rise) * np.sin(bearing), np.sin(rise)])
     right = unit(np.cross((0, 0, 1), back))
     turn = Rotation.from_matrix(np.column_stack([right, np.cross(right, back), -back]))

@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from perception_core.articulation.grasp import FIRST_HANDLE, Grasp
+from perception_core.articulation.grasp import ARUCO_NUMBERS, Grasp, Ridge
 from perception_core.articulation.markers.printing import sticker
 from perception_core.geometry import Floats, moved, transform
 from perception_sim.appearance import Image, random_colour
@@ -80,7 +80,7 @@ def add_book(spec: mujoco.MjSpec, rng: np.random.Generator, marking: Marking) ->
     add_box(tab, (-0.04, -half, 0), (0, half, 0.035), random_colour(rng), mass=0.006, **THING)
     at = (x - rng.uniform(0.025, 0.028), along - side * _GRASP.offset, 0)
     face_T_marker = transform(at, Rotation.from_euler("z", (side < 0) * np.pi))
-    face_T_marker = _add_marker(spec, part, face_T_marker, marking, rng, swivels=True)
+    face_T_marker = _add_marker(spec, part, face_T_marker, marking, rng, ridge="tab")
     return Specimen(body, np.array([width, height]), np.array([(-x, -y, -thickness), (x, y, 0)]), hinge, face_T_marker)
 
 
@@ -142,7 +142,7 @@ def add_cabinet(spec: mujoco.MjSpec, rng: np.random.Generator, marking: Marking,
         ends = moved(face_T_marker, [(end, _GRASP.offset, z) for z in (_GRASP.height, 0) for end in (-length, length)])
         for start, end in ((0, 1), (0, 2), (1, 3)):
             add_rod(owner, *(place + mirror * ends[[start, end]]), _GRASP.thickness / 2, metal, **THING)
-    face_T_marker = _add_marker(spec, part, face_T_marker, marking, rng, swivels=False)
+    face_T_marker = _add_marker(spec, part, face_T_marker, marking, rng, ridge="bar")
     return Specimen(body, 2 * half, np.array([(*low, -depth), (*high, 0)]), hinge, face_T_marker)
 
 
@@ -154,13 +154,13 @@ def _add_frame(body: Any, opening: Floats, width: float, front: float, colour: A
 
 
 def _add_marker(
-    spec: mujoco.MjSpec, part: Any, intended: Floats, marking: Marking, rng: np.random.Generator, swivels: bool
+    spec: mujoco.MjSpec, part: Any, intended: Floats, marking: Marking, rng: np.random.Generator, ridge: Ridge
 ) -> Floats:
     """It is stuck on a little crooked. Returns face_T_marker."""
     face_T_marker = intended @ transform((*rng.normal(0, 0.001, 2), 0), Rotation.from_euler("z", rng.normal(0, 0.03)))
-    number = int(rng.integers(FIRST_HANDLE)) + (not swivels) * FIRST_HANDLE
+    number = int(rng.choice(ARUCO_NUMBERS[ridge]))
     if marking != "none":
-        cells, side = sticker(marking, number, Grasp(swivels=swivels))
+        cells, side = sticker(marking, number, Grasp(ridge=ridge))
         picture = np.kron(cells / 255, np.ones((256 // len(cells),) * 2))[..., None].repeat(3, axis=2)
         holder, material = part.add_body(**placed(face_T_marker)), add_print(spec, 0.06 + 0.88 * picture, 0)
         add_box(holder, (-side / 2, -side / 2, 0), (side / 2, side / 2, 0.0002), material=material, **LOOKS_ONLY)

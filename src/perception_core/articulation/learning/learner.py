@@ -70,7 +70,9 @@ def learn(recording: Recording, detector: Detector, name: str, world_T_camera: F
     spread = {"radius": fit.radius, "rms": fit.rms, "axis_sd": fit.axis_sd, "radius_sd": fit.radius_sd}
     model = Model.model_validate({"type": fit.model, "range": reach, **spread})
     grasp = trail.marker and trail.marker.grasp
-    task = Task(object=seen, grasp=grasp or Grasp(swivels=not face.inset), model=model, frame=rule, tree=tree)
+    task = Task(
+        object=seen, grasp=grasp or Grasp(ridge="handle" if face.inset else "tab"), model=model, frame=rule, tree=tree
+    )
     return Lesson(task, trail, fit, face)
 
 
@@ -106,8 +108,8 @@ def _main_part(trails: list[Trail]) -> tuple[Trail, list[Link] | None]:
 def _outlined(trail: Trail, fit: JointFit, detector: Detector) -> tuple[Face, FrameRule]:
     """The motion settles whether the face is a cover or a cabinet's front: its hinge must lie on an edge."""
     grasp, failures = trail.marker and trail.marker.grasp, []
-    guesses = (True,) if fit.model == "prismatic" else (False, True) if grasp and grasp.swivels else (None, True, False)
-    for inset in guesses:
+    guesses = (False, True) if grasp and grasp.ridge == "tab" else (None, True, False)
+    for inset in (True,) if fit.model == "prismatic" else guesses:
         try:
             face = find_face(trail.closed, trail.on_part, detector, inset=inset, normal=trail.poses[0, :3, 2])
         except FrameError as error:

@@ -38,6 +38,7 @@ _STOP_ROOM = 0.06
 _NEAR_GRASP = 0.1
 """The spheres of the hand are too coarse to tell it from the handle and the face. Here, force guards it."""
 _PART_MARGIN = 0.02
+_HIDDEN_DEPTHS = np.arange(0.05, 0.31, 0.05)
 _SPEED, _TURN_RATE, _APPROACH_SPEED = 0.1, 0.45, 0.05
 _SECONDS_TO_SPEED = 0.35
 
@@ -80,7 +81,10 @@ def straight(model: CollisionModel, start: Floats, base_T_tool: Floats, end: Flo
 def plan_opening(bare: CollisionModel, target: Target, opening: float, start: Floats) -> Plan:
     """Try the leans of the hand along the ridge, and the arm's postures, until one serves throughout."""
     seen = obstacle_points(bare, target.cloud, start)
-    everything = CollisionModel(bare.arm, bare.cell, cloud=seen)
+    # A camera sees only the fronts of things, so the way to the grasp also keeps out of the space behind them.
+    hidden = seen[::3] + np.multiply.outer(_HIDDEN_DEPTHS, unit(seen[::3] - target.viewpoint))
+    hidden = obstacle_points(bare, hidden.reshape(-1, 3), start)
+    everything = CollisionModel(bare.arm, bare.cell, cloud=np.vstack([seen, hidden]))
     around = CollisionModel(bare.arm, bare.cell, cloud=seen[~_is_on_part(target, seen)])
     _require_free_swing(bare, target, opening)
     farthest, refusal = 0.0, None

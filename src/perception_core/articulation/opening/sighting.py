@@ -52,9 +52,10 @@ class Sight:
             base_T_frame, motion = place_frame(self.task, corners, base_T_marker, hold)
         except FrameError as error:
             raise SkillError(Code.NO_GRASP, str(error)) from error
-        pivot = _pivot(corners, hold, motion) if grasp.swivels and isinstance(motion, Hinge) else None
+        pivot = _pivot(corners, hold, motion) if grasp.ridge == "tab" and isinstance(motion, Hinge) else None
         cloud = moved(base_T_camera, frame.points(_CLOUD_STEP).reshape(-1, 3))
-        return Target(corners, base_T_marker, grasp, base_T_frame, motion, cloud, pivot)
+        viewpoint, lag = base_T_camera[:3, 3], float(pivot is not None)
+        return Target(corners, base_T_marker, grasp, base_T_frame, motion, cloud, viewpoint, pivot, lag)
 
     def _chosen_marker(self, frame: RgbdFrame) -> tuple[Marker, Grasp]:
         usable = [(marker, grasp) for marker in find_markers(frame.rgb) if (grasp := marker.grasp)]
@@ -70,7 +71,7 @@ class Sight:
             raise SkillError(Code.NO_GRASP, "no marker can be read; stick one beside the tab or handle, in full view")
         marker, grasp = chosen[0]
         if marker.kind == "aruco":
-            grasp = self.task.grasp.model_copy(update={"swivels": grasp.swivels})
+            grasp = self.task.grasp.model_copy(update={"ridge": grasp.ridge})
         return marker, grasp
 
 

@@ -14,7 +14,7 @@ from perception_core.arm.guard import ForceGuard, unguarded
 from perception_core.arm.motions import Motions, Piece
 from perception_core.arm.skill import Observation, Step, Steps
 from perception_core.arm.trajectory import Trajectory
-from perception_core.articulation.motion import Motion
+from perception_core.articulation.motion import Hinge, Motion
 from perception_core.articulation.opening.planning import Plan, plan_opening, plan_retreat, plan_stage
 from perception_core.articulation.opening.refinement import refined
 from perception_core.articulation.opening.target import Target
@@ -30,6 +30,8 @@ _STAGES = (0.1, 0.22, 0.36, 0.52, 0.68, 0.84, 1.0)
 """Shares of the opening. The first are short, since a wrong axis shows by then and has built little force."""
 _TAB_SWING, _HANDLE_SWING, _MOST_SWING = np.radians([150, 123, 175])
 """A cover falls open from the first. Past the second, few arms can reach around a door."""
+_ROLLS = np.radians([0, 18, 35])
+"""How far a round bar may turn in the fingers, where the arm cannot follow a door otherwise."""
 _LOOK_SECONDS, _LOOKS, _STILL = 5.0, 4, 0.004
 _FINGER_ROOM, _SLIPPED = 0.04, 0.002
 _REST_SECONDS = 0.25
@@ -83,6 +85,7 @@ class Opening:
         self.target = target = yield from self._look()
         self.motion, start = target.motion, do.seen.joints.positions
         self.plan = plan = yield from self._computed("planning", partial(self._plan, target, start))
+        target = plan.target
         yield from do.step(Step("planning", plan.whole, rehearsal=True))
 
         room = Grip(min(target.grasp.thickness + _FINGER_ROOM, self._gripper.widths[-1]))
@@ -93,7 +96,7 @@ class Opening:
         yield from self._guarded("approaching", plan.approach)
         yield from self._close(target)
         yield from self._open(plan, target)
-        yield from do.grip(room)
+        yield from do.grip(Grip(min((do.seen.grip_width or 0) + _FINGER_ROOM / 2, self._gripper.widths[-1])))
         moving = replace(target, motion=self.motion)
         retreat = partial(plan_retreat, plan.around, moving, plan.opening, do.seen.joints.positions)
         yield from self._guarded("retreating", (yield from self._computed("retreating", retreat)))
@@ -127,13 +130,25 @@ class Opening:
 
     def _plan(self, target: Target, start: Floats) -> Plan:
         Grip(target.grasp.thickness, self._grip_force).check(self._gripper)
-        shown = self._task.model.range
-        if self._asked or self._task.model.type != "revolute":
-            return plan_opening(self._model, target, self._asked or shown, start)
-        if target.pivot is not None and shown > _HANDLE_SWING:
+        *choices, last = self._choices(target)
+        for choice in choices:
             with suppress(SkillError):
-                return plan_opening(self._model, target, min(shown, _TAB_SWING), start)
-        return plan_opening(self._model, target, min(shown, _HANDLE_SWING), start)
+                return plan_opening(self._model, *choice, start)
+        return plan_opening(self._model, *last, start)
+
+    def _choices(self, target: Target) -> list[tuple[Target, float]]:
+        """How to hold the part and how far to open it, the best first."""
+        shown = self._task.model.range
+        if not isinstance(hinge := target.motion, Hinge):
+            return [(target, self._asked or shown)]
+        swings = (_HANDLE_SWING,) if target.pivot is None else (_TAB_SWING, _HANDLE_SWING)
+        openings = [self._asked] if self._asked else sorted({min(shown, swing) for swing in swings}, reverse=True)
+        rolls = target.grasp.ridge == "bar" and abs(target.base_T_marker[:3, 0] @ hinge.direction) > 0.98
+        return [
+            (replace(target, lag=target.lag + min(roll / opening, 0.5)), opening)
+            for opening in openings
+            for roll in (_ROLLS if rolls else _ROLLS[:1])
+        ]
 
     def _travel(self, transit: Trajectory) -> Piece[None]:
         do = self._do

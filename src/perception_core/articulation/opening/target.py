@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from perception_core.articulation.grasp import Grasp
 from perception_core.articulation.motion import Hinge, Motion
@@ -21,10 +22,13 @@ class Target:
     motion: Motion
     cloud: Floats
     """(m, 3): all that the camera sees."""
+    viewpoint: Floats
     pivot: Floats | None = None
     """Where a tab swivels."""
+    lag: float = 0.0
+    """The share of the part's turn that the hand leaves out: all of it for a tab, and none for a rigid handle."""
 
-    @property
+    @cached_property
     def anchor(self) -> Floats:
         """The point that the hand and the part share."""
         return self.grasp_point if self.pivot is None else self.pivot
@@ -41,9 +45,8 @@ class Target:
 
     def carried(self, base_T_grasp: Floats, displacement: Floats) -> Floats:
         """Where the tool is when the part has moved so."""
-        if self.pivot is None:
-            return displacement @ base_T_grasp
-        return transform(moved(displacement, self.pivot) - self.pivot) @ base_T_grasp
+        turn = Rotation.from_rotvec((1 - self.lag) * Rotation.from_matrix(displacement[:3, :3]).as_rotvec())
+        return transform(moved(displacement, self.anchor) - turn.apply(self.anchor), turn) @ base_T_grasp
 
     @property
     def grasp_point(self) -> Floats:
