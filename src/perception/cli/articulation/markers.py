@@ -19,8 +19,9 @@ def register(verbs: Any) -> None:
     sheet = verbs.add_parser("markers", help="write a sheet of grasp markers to print")
     sheet.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .pdf, .svg or .png")
     sheet.add_argument("--kind", choices=("aruco", "qr"), default="aruco", help="(default: %(default)s)")
+    sheet.add_argument("--ridge", default="tab", help="what the fingers close on: tab (the default), bar or handle")
     for name, meaning in _GRASP_OPTIONS.items():
-        sheet.add_argument(f"--{name}", type=float, metavar="METRES", help=f"{meaning} (QR only; default: the tab's)")
+        sheet.add_argument(f"--{name}", type=float, metavar="METRES", help=f"{meaning} (QR only)")
     add_json_option(sheet)
     sheet.set_defaults(run=_sheet)
 
@@ -37,22 +38,23 @@ def _sheet(arguments: argparse.Namespace) -> None:
     from perception_core.config import validated
 
     given = {name: value for name in _GRASP_OPTIONS if (value := getattr(arguments, name)) is not None}
-    count = write_sheet(arguments.out, arguments.kind, validated(Grasp, given, "the grasp, in metres"))
+    grasp = validated(Grasp, {**given, "ridge": arguments.ridge}, "the grasp, in metres")
+    count = write_sheet(arguments.out, arguments.kind, grasp)
     print_rows([{"sheet": str(arguments.out), "kind": arguments.kind, "markers": count}], arguments.json)
 
 
 def _read(arguments: argparse.Namespace) -> None:
     from perception_core.articulation.markers.reading import find_markers
 
-    frames = input_frames(arguments)
+    frames, fields = input_frames(arguments), ("ridge", *_GRASP_OPTIONS)
 
     def rows() -> Iterator[dict[str, Any]]:
         for frame, _ in frames:
             where, markers = {"source": frame.source, "frame": frame.index}, find_markers(frame.rgb)
             if not markers:
-                yield where | dict.fromkeys(("kind", "text", *_GRASP_OPTIONS, "corners"))
+                yield where | dict.fromkeys(("kind", "text", *fields, "corners"))
             for marker in markers:
-                grasp = {name: getattr(marker.grasp, name, None) for name in _GRASP_OPTIONS}
+                grasp = {name: getattr(marker.grasp, name, None) for name in fields}
                 corners = marker.corners.round(2).ravel().tolist()
                 yield {**where, "kind": marker.kind, "text": marker.text, **grasp, "corners": corners}
 

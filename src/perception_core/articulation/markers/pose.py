@@ -44,8 +44,6 @@ class MarkerPose(NamedTuple):
 def locate(marker: Marker, frame: RgbdFrame) -> MarkerPose:
     """Raises FrameError where the depth does not place it."""
     rays = frame.lens.rays(marker.corners)
-    if cv2.contourArea(rays[:, :2].astype(np.float32), oriented=True) <= 0:
-        raise FrameError(f"the marker {marker.text!r} is mirrored; turn off the camera's image flip")
     plane, whitening = _surface(marker, rays, frame)
     on_plane = rays / (rays @ plane)[:, None]
     start, side = _square(on_plane)

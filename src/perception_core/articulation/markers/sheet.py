@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 
-from perception_core.articulation.grasp import Grasp
+from perception_core.articulation.grasp import ARUCO_NUMBERS, Grasp
 from perception_core.articulation.markers.printing import Kind, sticker
 from perception_core.errors import InputError
 from perception_core.files import write_bytes
@@ -27,14 +27,14 @@ _PALE, _INK = "0.88", "0.35"
 
 
 def write_sheet(path: Path, kind: Kind, grasp: Grasp | None = None) -> int:
-    """Returns how many markers are on it. They are numbered from 0."""
+    """Returns how many markers are on it."""
     form = path.suffix[1:].lower()
     if form not in _FORMATS:
         raise InputError(f"cannot write a sheet as {path.name!r}; end its name in .pdf, .svg or .png")
     # A code holds whole millimetres, and the drawing must agree with it.
     grasp = Grasp.of_text((grasp or Grasp()).text()) or Grasp()
-    if kind == "aruco" and grasp != Grasp():
-        raise InputError("an ArUco marker always means the standard tab; use --kind qr for another grasp")
+    if kind == "aruco" and grasp != Grasp(ridge=grasp.ridge):
+        raise InputError("an ArUco marker always means the standard lengths; use --kind qr for others")
     figure = Figure(figsize=(PAGE[0] / 25.4, PAGE[1] / 25.4))
     page = figure.add_axes((0, 0, 1, 1), xlim=(0, PAGE[0]), ylim=(0, PAGE[1]))
     page.set_axis_off()
@@ -67,12 +67,17 @@ def _draw_cards(page: Axes, kind: Kind, grasp: Grasp) -> int:
     reaches_ridge = height <= _CARDS_HEIGHT
     height = height if reaches_ridge else _CARDS_HEIGHT / 2
     count = _COLUMNS * int(_CARDS_HEIGHT / height + 1e-6)
-    for number in range(count):
-        left, bottom = _LEFT + number % _COLUMNS * _CARD_WIDTH, _CARDS_TOP - (number // _COLUMNS + 1) * height
+    for place, number in enumerate((ARUCO_NUMBERS[grasp.ridge] if kind == "aruco" else range(count))[:count]):
+        left, bottom = _LEFT + place % _COLUMNS * _CARD_WIDTH, _CARDS_TOP - (place // _COLUMNS + 1) * height
         x, y = left + _CARD_WIDTH / 2, bottom + _LABEL + half
         page.add_patch(Rectangle((left, bottom), _CARD_WIDTH, height, fill=False, ec="0.6", lw=0.4, ls=(0, (6, 6))))
         _draw_cells(page, sticker(kind, number, grasp).cells, x, y, 2 * half)
-        _write(page, x, bottom + _LABEL / 2, f"ArUco 4x4, number {number}" if kind == "aruco" else grasp.text(number))
+        _write(
+            page,
+            x,
+            bottom + _LABEL / 2,
+            f"ArUco {number}, for a {grasp.ridge}" if kind == "aruco" else grasp.text(number),
+        )
         tip = y + offset - thickness / 2 if reaches_ridge else bottom + height - 2
         _arrow(page, (x, y + half + 1), (x, tip), "-|>")
         if tip - y - half > 10:

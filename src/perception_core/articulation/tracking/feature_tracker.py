@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perception_core.articulation.tracking.face import Face
-from perception_core.articulation.tracking.planes import frame_on
+from perception_core.articulation.tracking.planes import frame_on, plane_of
 from perception_core.articulation.tracking.seeds import Seed, Seeder
 from perception_core.articulation.tracking.views import Shot
 from perception_core.camera.rgbd import RgbdFrame
@@ -89,7 +89,11 @@ class FeatureTracker:
         for seed in chain(seeder.lifted(shot), seeder.slid(shot) if self._frames % 2 else ()):
             if any(_explains(track.face, seed) for track in seen):
                 continue
-            lost = [track for track in self._tracks if track not in seen and track.face.holds(seed.points).mean() > 0.3]
+            lost = [
+                track
+                for track in self._tracks
+                if track not in seen and track.face.extent.holds(seed.points).mean() > 0.3
+            ]
             track = lost[0] if lost else Track(Face(first, seed.camera_T_face, seed.points), [first.time])
             if (lost or len(self._tracks) < _MOST_PARTS) and track.follow(shot, seed.motion):
                 seen.append(track)
@@ -105,8 +109,8 @@ class FeatureTracker:
         parts, kept = [], list[Face]()
         for track in tracks:
             points = track.face.points
-            if not any(face.holds(points).mean() > 0.3 for face in kept):
-                home = frame_on(track.face.plane, points.mean(axis=0))
+            if not any(face.extent.holds(points).mean() > 0.3 for face in kept):
+                home = frame_on(plane_of(track.face.extent.home), points.mean(axis=0))
                 parts.append(Part(np.array(track.times), np.array(track.motions) @ home, points))
                 kept.append(track.face)
         return parts
@@ -115,7 +119,7 @@ class FeatureTracker:
 def _explains(face: Face, seed: Seed) -> bool:
     """Whether the seed is this face where it is now, or what it has uncovered."""
     there_now = moved(inverse(face.motion) @ seed.motion, seed.points)
-    overlaps = face.holds(there_now).mean() > 0.1 or face.holds(seed.points).mean() > 0.3
+    overlaps = face.extent.holds(there_now).mean() > 0.1 or face.extent.holds(seed.points).mean() > 0.3
     return bool(overlaps or _agrees(face, seed.motion, seed.points))
 
 

@@ -32,9 +32,10 @@ class _Track:
         """Whether the face is known to move with the marker, and so speaks for it while it is hidden."""
 
     def follow(self, shot: Shot) -> Floats | None:
-        recognised = self.face.follow(shot)
+        # The back of a door, or its twin, can pass for the face, but has no marker on it.
+        recognised = self.face.follow(shot) and not self.face.lacks(self._pattern)
         if recognised and (self._carried or self.face.shows(self._pattern)):
-            self._carried = self._carried or self.face.surrounds(self._home[:3, 3])
+            self._carried = self._carried or self.face.extent.surrounds(self._home[:3, 3])
             return self._placed(shot, self.face.motion @ self._home)
         return None if self._carried else self._hidden(shot)
 
@@ -59,7 +60,7 @@ class _Track:
             self._search = FeatureTracker()
             self._search.add_shot(self._first)
         for face in self._search.add_shot(shot):
-            if face.surrounds(self._home[:3, 3]):
+            if face.extent.surrounds(self._home[:3, 3]):
                 self.face, self._carried, self._search = face, True, None
                 return self._placed(shot, face.motion @ self._home)
         return None
