@@ -58,5 +58,5 @@ def _fetch(arguments: argparse.Namespace) -> None:
 
         classes = fetch_detector(arguments.name, arguments.out)
     except ModuleNotFoundError as error:
-        raise InputError(f"converting needs {error.name}; run `pip install 'perception-stack[hub]'`") from error
+        raise InputError(f"converting needs {error.name}; run `pip install '.[hub]'` in the checkout") from error
     print_rows([{"detector": str(arguments.out), "classes": len(classes)}], arguments.json)

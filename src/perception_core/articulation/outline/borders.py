@@ -20,9 +20,16 @@ _GROOVE, _GAP = 0.08, 0.4
 """Shares of light lost in a line that is surely no gap, and in one that surely is."""
 _NO_DEPTH = 0.25
 """The level of a cell without depth, which is lost at edges and on grazed sides more often than on a face."""
+_UNSEEN = {False: 0.28, True: 0.6}
+"""The evidence granted beyond the picture, to a cover and to a front."""
 _SAME_LINE = 0.008
 
 Indices = NDArray[np.intp]
+
+
+def nearness(distance: Floats) -> Floats:
+    """A weight for metres from the points. Where depth shows no rim, the picture holds the whole table."""
+    return 1 / (1 + (distance / 0.2) ** 4)
 
 
 class Verdict(NamedTuple):
@@ -52,9 +59,19 @@ class Borders:
 
     @classmethod
     def along_rows(
-        cls, picture: Image, level: Image, seen: NDArray[np.bool_], places: Floats, spots: Floats, inset: bool
+        cls,
+        picture: Image,
+        level: Image,
+        seen: NDArray[np.bool_],
+        along: Floats,
+        places: Floats,
+        spots: Floats,
+        inset: bool,
     ) -> "Borders":
-        """`level` and `seen` have one value for `BIN` cells each way. `places` are the rows', `spots` the points'."""
+        """`level` and `seen` have one value for `BIN` cells each way.
+
+        `along` and `places` are the columns' and the rows' metres from the points' middle, and `spots` the points' own.
+        """
         picture, places = edges.binned(picture[: len(level) * BIN], BIN), places[: len(level) * BIN]
         before = (places < spots.mean())[:, None]
         level = np.nan_to_num(level, nan=_NO_DEPTH)
@@ -73,11 +90,16 @@ class Borders:
         else:
             sharp = edges.belief(edges.crests(edges.contrast(picture))) * visible
             certain, evidence = fall, (edges.widened(sharp, 1) + fall) / 2
-        found = edges.peaks(gaussian_filter1d((sharp + 2 * evidence).sum(axis=1), 0.8))
+        found = edges.peaks(
+            gaussian_filter1d(((sharp + 2 * evidence) * nearness(along[: level.shape[1] * BIN : BIN])).sum(axis=1), 0.8)
+        )
         first, last = found[places[found] < spots.min()][:_LINES], found[places[found] > spots.max()][:_LINES]
-        rows = np.sort(np.concatenate([first, last]))
+        # A face that leaves the picture must be able to win, or some line upon it would pass for its side.
+        unseen = ~np.repeat(seen, BIN, axis=0)
+        evidence[unseen], ends = _UNSEEN[inset], np.array([0, len(places) - 1])
+        rows = np.unique(np.concatenate([first, last, ends[unseen[ends].all(axis=1)]]))
         gaps = None if gaps is None else gaps[rows]
-        return cls(places[rows], (rows + 0.5) / BIN, len(first), evidence[rows], certain[rows], gaps)
+        return cls(places[rows], (rows + 0.5) / BIN, int(before[rows].sum()), evidence[rows], certain[rows], gaps)
 
     def halves(self) -> tuple[Indices, Indices]:
         return np.arange(self.low), np.arange(self.low, len(self.places))
@@ -97,6 +119,9 @@ class Borders:
             merit = merit + 0.2 * (inside[first, at] + inside[last, at]) / 2
             if self.gaps is None:
                 merit = merit - (outside[first, at] + outside[last, at]) / 4
+            else:
+                # A front's gaps do not cross the frame beside it, however faint the gap between the two.
+                doubt = np.maximum(doubt, 1 - 2 * np.maximum(inside[first, at], inside[last, at]))
             doubt = np.maximum(doubt, overrun)
         if self.gaps is not None:
             # A handle's shadow is dark too, but stops short of the sides: hence the square.

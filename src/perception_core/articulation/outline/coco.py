@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception_core.articulation.outline.detection import Detection, box_around, corners_of
-from perception_core.articulation.outline.quadrilaterals import find_quadrilaterals, overlap
+from perception_core.articulation.outline.polygons import overlap
+from perception_core.articulation.outline.quadrilaterals import find_quadrilaterals
 from perception_core.camera.region import Box
 from perception_core.errors import InputError
 from perception_core.geometry import Floats

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from perception_core.articulation.outline.detection import UNNAMED, Detection, Detector, box_around
-from perception_core.articulation.outline.quadrilaterals import area, find_quadrilaterals, shared_area
+from perception_core.articulation.outline.polygons import area, shared_area
+from perception_core.articulation.outline.quadrilaterals import find_quadrilaterals
 from perception_core.errors import InputError
 from perception_core.geometry import Floats
 

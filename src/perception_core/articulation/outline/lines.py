@@ -97,9 +97,10 @@ def _evidence(rgb: NDArray[np.uint8], along: Floats, directions: Floats) -> Imag
     on, beside = across[:, 2:5].max(axis=1), across[:, [1, 5]].max(axis=1)
     inside = ((along >= 0) & (along <= np.array(rgb.shape[1::-1]) - 1)).all(axis=-1)
     aligned = np.clip(2 - 4 * lengthwise / (on + 1e-6), 0, 1)
-    return np.asarray(
-        edges.belief(1.5 * on) * aligned * np.clip(2 * on / (beside + 1e-6) - 1, 0, 1) * inside, np.float32
-    )
+    crest = np.clip(2 * on / (beside + 1e-6) - 1, 0, 1)
+    # A seam, a cable or a printed rule has the same colour on both sides.
+    step = edges.belief(np.linalg.norm(strips[::7] - strips[6::7], axis=-1) / 8)
+    return np.asarray(edges.belief(1.5 * on) * aligned * crest * (0.7 + 0.3 * step) * inside, np.float32)
 
 
 def _normals(directions: Floats) -> Floats:

@@ -16,6 +16,8 @@ _SHARPEST_CORNER, _MOST_TAPER = np.radians(50), np.radians(30)
 _MOST_SIDES, _SHORTLIST = 12_000, 150
 _LARGE = 0.1
 """Of the picture. Below it, smaller counts as less likely."""
+_FOCALS = (0.6, 0.85, 1.2, 1.8)
+"""In picture widths."""
 _CORNER = 6
 """Samples on either side of a corner."""
 
@@ -32,21 +34,6 @@ def find_quadrilaterals(rgb: NDArray[np.uint8]) -> tuple[Floats, Floats]:
     outlines, scores = outlines[best], scores[best] * (0.65 + 0.35 * _distinctness(small, outlines[best]))
     order = np.argsort(-scores)
     return (outlines[order] + 0.5) * size / shrunk, scores[order]
-
-
-def area(outline: Floats) -> float:
-    return float(cv2.contourArea(outline.astype(np.float32)))
-
-
-def shared_area(first: Floats, second: Floats) -> float:
-    """Of two convex outlines."""
-    return float(cv2.intersectConvexConvex(first.astype(np.float32), second.astype(np.float32))[0])
-
-
-def overlap(first: Floats, second: Floats) -> float:
-    """Intersection over union."""
-    shared = shared_area(first, second)
-    return shared / (area(first) + area(second) - shared)
 
 
 def _closed(lines: PictureLines, size: NDArray[np.int_]) -> tuple[Floats, Floats]:
@@ -69,13 +56,16 @@ def _closed(lines: PictureLines, size: NDArray[np.int_]) -> tuple[Floats, Floats
     own = np.column_stack([first[which], end[which], last, start[which]])
     before, after = np.roll(own, 1, axis=1), np.roll(own, -1, axis=1)
     outlines, evidence, forwards = points[own, after], means[own, before, after], lengths[own, before, after] > 0
-    behind, ahead = along.beside(-_CORNER - 1, -1), along.beside(1, _CORNER + 1)
-    reached = np.where(forwards, ahead[own, before] + behind[own, after], behind[own, before] + ahead[own, after]) / 2
-    behind, ahead = along.beside(-2 * _CORNER, -2), along.beside(2, 2 * _CORNER)
-    overrun = np.where(forwards, behind[own, before] + ahead[own, after], ahead[own, before] + behind[own, after]) / 2
+
+    def past_corners(near: float, far: float) -> Floats:
+        """(2, n, 4): the evidence so many samples before each side's start, and after its end."""
+        behind, ahead = along.beside(-far, -near), along.beside(near, far)
+        return np.where(forwards, (behind[own, before], ahead[own, after]), (ahead[own, before], behind[own, after]))
+
+    reached, overrun = past_corners(-1, -_CORNER - 1), past_corners(2, 2 * _CORNER)
     # Planks, tiles and the sides of a printed band run on past the corners. A thing's own sides stop there.
-    scores = 0.55 * evidence.mean(axis=1) + 0.15 * evidence.min(axis=1) + 0.3 * reached.mean(axis=1)
-    scores = np.clip(scores - 0.7 * overrun.mean(axis=1), 0, 1)
+    scores = 0.55 * evidence.mean(axis=1) + 0.15 * evidence.min(axis=1) + 0.3 * reached.mean(axis=(0, 2))
+    scores = np.clip(scores - 0.7 * overrun.mean(axis=(0, 2)), 0, 1)
     spans = np.roll(outlines, -1, axis=1) - outlines
     turns = spans[..., 0] * np.roll(spans, -1, axis=1)[..., 1] - spans[..., 1] * np.roll(spans, -1, axis=1)[..., 0]
     outlines = np.where(turns[:, :1, None] > 0, outlines[:, ::-1], outlines)
@@ -86,23 +76,34 @@ def _closed(lines: PictureLines, size: NDArray[np.int_]) -> tuple[Floats, Floats
 def _plausibility(outlines: Floats, size: NDArray[np.int_]) -> Floats:
     """From 0 to 1, by shape and place alone: square-cornered in space, not a strip, large, and near the middle."""
     sides = np.linalg.norm(np.roll(outlines, -1, axis=1) - outlines, axis=-1)
-    square = np.exp(-((_skew((outlines - size / 2) / size.max()) / 0.35) ** 2))
-    stout = np.minimum(2 * sides.min(axis=1) / sides.max(axis=1), 1) ** 0.5
     large = np.minimum(np.sqrt(sides.prod(axis=1)) / size.prod() / _LARGE, 1) ** 0.18
     central = 1 - 0.15 * np.sum((2 * outlines.mean(axis=1) / size - 1) ** 2, axis=1)
-    return np.asarray(square * stout * large * central)
+    return np.asarray(_rectangularity((outlines - size / 2) / size.max()) * large * central)
 
 
-def _skew(outlines: Floats) -> Floats:
-    """The cosine of the corner angle in space, under the kindest of the usual lenses.
+def _rectangularity(outlines: Floats) -> Floats:
+    """From 0 to 1: how like a book or a panel each is in space, under the kindest of the usual lenses.
 
     `outlines` are measured from the picture's middle, in shares of its width.
     """
     corners = np.concatenate([outlines, np.ones_like(outlines[..., :1])], axis=-1)
-    sides = np.cross(corners, np.roll(corners, -1, axis=1))
-    vanishing = np.cross(sides[:, :2], sides[:, 2:])
-    directions = unit(vanishing * np.array([(1, 1, focal) for focal in (0.6, 0.85, 1.2, 1.8)])[:, None, None])
-    return np.asarray(np.abs((directions[:, :, 0] * directions[:, :, 1]).sum(axis=-1)).min(axis=0))
+    # Only one set of depths, up to scale, makes a parallelogram of four rays.
+    depths = np.abs(
+        np.einsum(
+            "nij,nij->ni",
+            np.roll(corners, 1, axis=1),
+            np.cross(np.roll(corners, 2, axis=1), np.roll(corners, 3, axis=1)),
+        )
+    )
+    solid = corners * depths[..., None] * np.array([(1, 1, focal) for focal in _FOCALS])[:, None, None]
+    sides = solid[:, :, 1:3] - solid[:, :, :2]
+    lengths, first, second = np.linalg.norm(sides, axis=-1), unit(sides[:, :, 0]), unit(sides[:, :, 1])
+    skew, facing = (
+        (first * second).sum(axis=-1),
+        np.abs((unit(np.cross(first, second)) * unit(solid.sum(axis=2))).sum(axis=-1)),
+    )
+    stout = np.minimum(2 * lengths.min(axis=-1) / lengths.max(axis=-1), 1)
+    return np.asarray((np.exp(-((skew / 0.35) ** 2)) * np.sqrt(stout) * facing**0.3).max(axis=0))
 
 
 def _varied(outlines: Floats, scores: Floats) -> NDArray[np.intp]:

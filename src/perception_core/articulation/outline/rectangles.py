@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from perception_core.articulation.outline import edges
-from perception_core.articulation.outline.borders import BIN, Borders
+from perception_core.articulation.outline.borders import BIN, Borders, nearness
 from perception_core.articulation.outline.plane import Patch, turned
 from perception_core.articulation.outline.relief import Relief, smoothed
 from perception_core.camera.rgbd import RgbdFrame
@@ -15,6 +15,8 @@ from perception_core.geometry import Floats, inverse, moved
 
 _MARGIN = 0.035
 _MOST_CELLS = 450_000
+_LARGEST_COVER = 0.09
+"""Square metres."""
 _SHORTEST = 0.06
 """A marker's sticker is smaller."""
 
@@ -66,7 +68,7 @@ def _directions(frame: RgbdFrame, relief: Relief) -> list[float]:
     sparse = Patch(patch.camera_T_plane, patch.xs[::2], patch.ys[::2])
     level = np.nan_to_num(smoothed(relief.level(sparse.heights(frame)), 5), nan=0.3)
     weights = edges.belief(np.sqrt(straight)) * (straight / (xx + yy + 1e-9)) ** 4 * sparse.in_picture(frame)
-    weights *= np.minimum(level, 0.3)
+    weights *= np.minimum(level, 0.3) * nearness(np.hypot(sparse.xs, sparse.ys[:, None]))
     bins = np.rint(np.degrees(angles) * 4).astype(int) % 360
     votes = np.pad(gaussian_filter1d(np.bincount(bins.ravel(), weights.ravel(), 360), 3, mode="wrap"), 1, "wrap")
     best = edges.peaks(votes)[:3]
@@ -79,8 +81,10 @@ def _best_along(frame: RgbdFrame, relief: Relief, plane: Floats, points: Floats,
     picture = rgb.astype(np.float32) if inset else edges.shades(rgb)
     level = smoothed(relief.level(patch.binned(BIN // 2).heights(frame)), 2)[1::2, 1::2]
     seen = patch.binned(BIN).in_picture(frame)
-    rows = Borders.along_rows(picture, level, seen, patch.ys, spots[:, 1], inset)
-    columns = Borders.along_rows(np.asarray(cv2.transpose(picture)), level.T, seen.T, patch.xs, spots[:, 0], inset)
+    rows = Borders.along_rows(picture, level, seen, patch.xs, patch.ys, spots[:, 1], inset)
+    columns = Borders.along_rows(
+        np.asarray(cv2.transpose(picture)), level.T, seen.T, patch.ys, patch.xs, spots[:, 0], inset
+    )
     if not all(0 < family.low < len(family.places) for family in (rows, columns)):
         return None
     # Every choice of sides at once: the four axes are the bottom, the top, the left and the right.
@@ -92,8 +96,9 @@ def _best_along(frame: RgbdFrame, relief: Relief, plane: Floats, points: Floats,
     hollow = behind[ys[top], xs[right]] - behind[ys[top], xs[left]] - behind[ys[bottom], xs[right]]
     hollow = (hollow + behind[ys[bottom], xs[left]]) * (BIN * patch.pitch[0]) ** 2 / (width * height)
     weakest, doubt = np.minimum(flat.weakest, upright.weakest), np.maximum(flat.doubt, upright.doubt)
-    # Among equals, a cover is the outermost rectangle and a front the innermost.
-    score = (flat.merit + upright.merit + weakest) / 2 - hollow + (-0.05 if inset else 0.03) * np.log(width * height)
+    # Among equals, a front is the innermost rectangle, and a cover the outermost that is not too large for a book.
+    size = np.log(width * height / _LARGEST_COVER)
+    score = (flat.merit + upright.merit + weakest) / 2 - hollow - (0.05 * size if inset else 0.1 * np.abs(size))
     score = np.where(np.minimum(width, height) < _SHORTEST, -np.inf, score - inset * doubt)
     at = np.unravel_index(score.argmax(), score.shape)
     if not np.isfinite(score[at]):

@@ -26,6 +26,8 @@ class Relief:
     """(n, 3) in the camera's frame, around all that is level with the face and joined to it."""
     thickness: float | None
     """Down to a parallel support, such as a table, if one is seen."""
+    surrounded: bool
+    """Whether that support, or the face's own level, spreads out on every side."""
 
     @property
     def drop(self) -> float:
@@ -54,7 +56,7 @@ def survey(frame: RgbdFrame, points: Floats, normal: ArrayLike | None) -> Relief
         plane = patch.refitted(heights + offset, inner | near)
     cells = cv2.convexHull(cv2.findNonZero(region | near))[:, 0]
     rim = moved(patch.camera_T_plane, np.column_stack([patch.xs[cells[:, 0]], patch.ys[cells[:, 1]], 0 * cells[:, 0]]))
-    return Relief(plane, rim, thickness)
+    return Relief(plane, rim, thickness, _surrounded(patch, smooth, thickness))
 
 
 def smoothed(values: Image, size: int) -> Image:
@@ -80,6 +82,16 @@ def _support(patch: Patch, heights: Image) -> float | None:
         return None
     thickness = float(np.median(behind))
     return thickness if np.mean(np.abs(drops - thickness) < 0.002 + 0.1 * thickness) > 0.2 else None
+
+
+def _surrounded(patch: Patch, heights: Image, thickness: float | None) -> bool:
+    """Whether the support fills most of a ring that is too wide for a book."""
+    radii = np.hypot(patch.xs, patch.ys[:, None])
+    ring = heights[(radii > 0.25) & (radii < 0.35) & np.isfinite(heights)]
+    # With no step to be seen, a pair of doors could fill half of it.
+    return bool(
+        np.count_nonzero(np.abs(ring + (thickness or 0)) < CLEAR_DROP) > (0.5 if thickness else 0.8) * len(ring)
+    )
 
 
 def _joined(level: NDArray[np.bool_], near: NDArray[np.bool_]) -> NDArray[np.uint8]:

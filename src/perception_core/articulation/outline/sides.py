@@ -49,10 +49,16 @@ def _contrast(frame: RgbdFrame, strip: Patch) -> Image:
 
 
 def _edge(frame: RgbdFrame, relief: Relief, strip: Patch, pixel: float, inset: bool) -> float:
-    change = _contrast(frame, strip)
+    heights = Patch(
+        strip.camera_T_plane, strip.xs[: len(strip.xs) // _BIN * _BIN][_BIN // 2 :: _BIN], strip.ys
+    ).heights(frame)
+    # A tab or a handle has straight edges of its own.
+    clear = ~(heights > RAISED).any(axis=0)
+    clear |= clear.mean() < 0.25
+    change = _contrast(frame, strip)[:, clear]
     profile = np.sqrt(change).mean(axis=1)
     support = edges.belief(change).mean(axis=1)
-    rough, brink = strip.ys.mean(), _brink(frame, relief, strip, pixel)
+    rough, brink = strip.ys.mean(), _brink(heights[:, clear], relief, strip, pixel)
     # Past a gap, depth ends with the cabinet's frame and not with the front.
     if brink is None or (inset and brink[0] > rough + 6 * pixel):
         brink = rough - inset * 1.5 * pixel, 2 * pixel
@@ -61,15 +67,13 @@ def _edge(frame: RgbdFrame, relief: Relief, strip: Patch, pixel: float, inset: b
     if not len(found):
         return expected
     scores = support[found] * np.exp(-0.5 * ((strip.ys[found] - expected) / spread) ** 2)
-    best = found[scores > 0.6 * scores.max()].min()
+    shows_side = viewpoint(strip.camera_T_plane)[1] > expected
+    best = found[scores >= (0.6 if inset or shows_side else 0.9) * scores.max()].min()
     return float(np.interp(edges.summit(profile, best), range(len(profile)), strip.ys))
 
 
-def _brink(frame: RgbdFrame, relief: Relief, strip: Patch, pixel: float) -> tuple[float, float] | None:
+def _brink(heights: Image, relief: Relief, strip: Patch, pixel: float) -> tuple[float, float] | None:
     """Where depth has the face end, and how far off that may be. None if it does not end."""
-    heights = Patch(strip.camera_T_plane, strip.xs[::4], strip.ys).heights(frame)
-    clear = ~(heights > RAISED).any(axis=0)
-    heights = heights[:, clear] if clear.mean() > 0.2 else heights
     known = heights < RAISED
     middles = np.sort(np.where(known, heights, np.inf), axis=1)[np.arange(len(known)), known.sum(axis=1) // 2]
     level = np.where(known.mean(axis=1) > 0.3, np.clip(1 + middles / relief.drop, 0, 1), np.nan)
