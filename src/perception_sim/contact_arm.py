@@ -119,14 +119,17 @@ class ContactArm(SimulatedArm):
         steps, self._owed = divmod(self._owed + seconds + 1e-9, model.opt.timestep)
         model.actuator_forcerange[count:] = -self.gripper.force, self.gripper.force
         data.ctrl[count:] = self.gripper.driven_to / 2
+        loads = []
         for set_point in np.linspace(before, self._desired + _DAMPING_SECONDS * self._velocities, int(steps) + 1)[1:]:
             data.ctrl[:count] = set_point
             mujoco.mj_step(model, data)
+            loads.append(data.qfrc_constraint[:count].copy())
         self.true_positions = data.qpos[:count].copy()
         self.gripper.width = max(float(data.qpos[count : count + 2].sum()), 0.0)
-        # As a Franka does it: from the torques that contacts put on the joints.
-        jacobian = self.chain.jacobian(self.true_positions)
-        self.contact_force = np.linalg.lstsq(jacobian.T, data.qfrc_constraint[:count], rcond=None)[0][:3]
+        if loads:
+            # As a Franka does it: from the filtered torques that contacts put on the joints.
+            jacobian = self.chain.jacobian(self.true_positions)
+            self.contact_force = np.linalg.lstsq(jacobian.T, np.mean(loads, axis=0), rcond=None)[0][:3]
 
     def _track(self, positions: Floats) -> None:
         self._desired = positions

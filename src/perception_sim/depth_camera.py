@@ -57,18 +57,19 @@ class DepthCamera:
     def enter(self, model: mujoco.MjModel) -> None:
         self._model, self._scene, self._view = model, mujoco.MjvScene(model, 400), mujoco.MjvCamera()
         self._view.type, self._view.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
-        with self._current():
-            if self._drawn is not None:
-                self._drawn.free()
-            self._drawn = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._drawn)
+        self._forget()
 
     def close(self) -> None:
+        self._forget()
+        if self._gl is not None:
+            self._gl.free()
+            self._gl = None
+
+    def _forget(self) -> None:
         if self._drawn is not None:
             with self._current():
                 self._drawn.free()
-            self._gl.free()
-            self._gl = self._drawn = None
+            self._drawn = None
 
     def expose(self, data: mujoco.MjData) -> tuple[Picture, Depth]:
         """What the lens sees, with no noise yet."""
@@ -95,6 +96,9 @@ class DepthCamera:
         everything, window = mujoco.mjtCatBit.mjCAT_ALL, mujoco.MjrRect(0, 0, *SIZE)
         mujoco.mjv_updateScene(self._model, data, mujoco.MjvOption(), None, self._view, everything, self._scene)
         with self._current():
+            if self._drawn is None:
+                self._drawn = mujoco.MjrContext(self._model, mujoco.mjtFontScale.mjFONTSCALE_50)
+                mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._drawn)
             mujoco.mjr_render(window, self._scene, self._drawn)
             mujoco.mjr_readPixels(colour, depth, window, self._drawn)
         return np.asarray(cv2.flip(colour, 0), np.uint8), np.asarray(cv2.flip(depth, 0), np.float32)

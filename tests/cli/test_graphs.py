@@ -64,3 +64,16 @@ def test_bad_arguments_are_refused_before_anything_starts(capsys, words, message
     output = capsys.readouterr()
     assert message in output.err
     assert (output.out, output.err.count("\n")) == ("", 1)
+
+
+def test_open_book_replays_depth_and_refuses_what_it_cannot_use(tmp_path, own_files, capsys):
+    graph = nodes("open_book", bag=str(tmp_path))
+    assert list(graph) == ["bag_player", "simulator", "task_learner", "task_executor", "arm"]
+    assert graph["bag_player"].parameters["rgbd"]
+    assert graph["task_learner"].parameters["from_bag"]
+    real = nodes("open_book", robot="gen3", camera="realsense", cell=own_files["cell"])
+    assert list(real) == ["task_learner", "task_executor", "arm"]
+    assert {spec.parameters["robot"] for spec in real.values()} == {"gen3"}
+    for word, message in (("object:=lid", "book, door, drawer"), ("image_topic:=/rgb", "in its profile")):
+        assert main(["run", "open_book", word]) == 2
+        assert message in capsys.readouterr().err

@@ -87,8 +87,15 @@ class Supervisor(Generic[Percept, Feedback]):
         if isinstance(self._under_way, PayloadTracker) and self._driver.running():
             return None
         joints = self._trusted_joints(now)
-        if self._under_way is not None and self._under_way.arrived(now, joints, self._driver):
-            self._under_way = None
+        try:
+            if self._under_way is not None and self._under_way.arrived(now, joints, self._driver):
+                self._under_way = None
+        except SkillError as error:
+            # The skill knows best what a failed grip means, and may raise another error in its place.
+            if error.code == Code.GRIP_FAILED and self._steps is not None:
+                with suppress(StopIteration):
+                    self._steps.throw(error)
+            raise
         busy, wrench = self._under_way is not None, self._driver.wrench()
         seen = Observation(now, joints, busy, percept, cancelled, wrench, grip_width=self._grip_width())
         if self._computing is not None:

@@ -16,7 +16,7 @@ from perception_sim.depth_camera import SIZE, Depth, DepthCamera, Picture
 from perception_sim.solids import LOOKS_ONLY, SHAPES, THING, add_box, add_print, add_rod, new_spec, placed
 
 CAMERA_FRAME = "sim_camera_color_optical_frame"
-_BEARING, _PARKED = np.radians([-22, 70])
+_BEARING, _PARKED = np.radians([-35, 70])
 """Of the work and of the waiting hand, seen from the arm's base."""
 _BOOK_REACH, _CABINET_REACH, _CABINET_HEIGHT = 0.52, 0.58, 0.27
 _CALIBRATION_ERROR = (0.0005, np.radians(0.03))

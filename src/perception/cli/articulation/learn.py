@@ -33,7 +33,9 @@ def _learn(arguments: argparse.Namespace) -> None:
     from perception_core.articulation.outline.detectors import make_detector
     from perception_core.articulation.overlay import draw_lesson
     from perception_core.articulation.task import require_new, save_task, task_path, tasks_dir
+    from perception_core.errors import InputError
     from perception_core.files import write_bytes
+    from perception_core.outcome import SkillError
     from perception_core.recordings.rgbd import read_rgbd
 
     named = task_path(arguments.name, tasks_dir())
@@ -44,7 +46,10 @@ def _learn(arguments: argparse.Namespace) -> None:
         recording.add(frame)
         if recording.ended:
             break
-    lesson = learn(recording, detector, arguments.name, recording.first and recording.first.world_T_camera)
+    try:
+        lesson = learn(recording, detector, arguments.name, recording.first and recording.first.world_T_camera)
+    except SkillError as error:
+        raise InputError(f"{arguments.bag}: {error}") from error
     save_task(lesson.task, path, arguments.overwrite)
     if arguments.overlay:
         write_bytes(arguments.overlay, cv2.imencode(".png", draw_lesson(lesson)[..., ::-1])[1].tobytes())

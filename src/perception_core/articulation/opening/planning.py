@@ -10,7 +10,6 @@ import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from perception_core.arm.cartesian import line, plan_cartesian
-from perception_core.arm.collision.cloud import obstacle_points
 from perception_core.arm.collision.model import CollisionModel
 from perception_core.arm.collision.shapes import Shape
 from perception_core.arm.ik import terms
@@ -20,6 +19,7 @@ from perception_core.arm.planner import plan_path
 from perception_core.arm.timing import time_paths, time_waypoints
 from perception_core.arm.trajectory import Trajectory
 from perception_core.articulation.motion import Hinge
+from perception_core.articulation.opening.surroundings import NEAR_GRASP, PART_MARGIN, obstacle_models
 from perception_core.articulation.opening.target import Target
 from perception_core.geometry import Floats, inverse, moved, transform, unit
 from perception_core.outcome import Code, SkillError
@@ -28,6 +28,8 @@ _STAND_OFF = 0.07
 """Off the face. The open fingers slide over the ridge that way, however the hand leans."""
 _RETREATS = (0.07, 0.035)
 _LEANS = np.radians([0, 20, -20, 40, -40, 55, -55, 65, -65])
+_FLATTEST = np.radians(76)
+"""The most lean and roll together. Beyond it the hand would touch the face beside the ridge."""
 _HALF_TURN = np.diag([-1.0, -1, 1, 1])
 _BRANCHES = 8
 _WAYPOINTS = 13
@@ -35,10 +37,6 @@ _LARGEST_STEP = 0.7
 _ROOM = 0.006
 """Kept from everything along the sketch, so that a refined axis still has a free path."""
 _STOP_ROOM = 0.06
-_NEAR_GRASP = 0.1
-"""The spheres of the hand are too coarse to tell it from the handle and the face. Here, force guards it."""
-_PART_MARGIN = 0.02
-_HIDDEN_DEPTHS = np.arange(0.05, 0.31, 0.05)
 _SPEED, _TURN_RATE, _APPROACH_SPEED = 0.1, 0.45, 0.05
 _SECONDS_TO_SPEED = 0.35
 
@@ -69,10 +67,10 @@ class Plan:
         return self.transit.then(self.approach).then(self.timed(self.path)).then(self.retreat)
 
 
-def straight(model: CollisionModel, start: Floats, base_T_tool: Floats, end: Floats | None = None) -> Trajectory:
-    """Slowly. With `end`, it arrives at just those joint positions."""
-    present = model.arm.chain.tip(start) @ model.cell.tool.matrix()
-    guide = None if end is None else CubicSpline([0, 1], [start, end])
+def _straight(model: CollisionModel, start: Floats, end: Floats) -> Trajectory:
+    """The tool goes slowly along a line between these joint positions."""
+    present, base_T_tool = model.arm.chain.tip([start, end]) @ model.cell.tool.matrix()
+    guide = CubicSpline([0, 1], [start, end])
     rate = _APPROACH_SPEED / np.linalg.norm((base_T_tool - present)[:3, 3])
     path = plan_cartesian(model, line(present, base_T_tool), start, guide)
     return time_paths([path], model.arm, rate, rate / _SECONDS_TO_SPEED)
@@ -80,12 +78,7 @@ def straight(model: CollisionModel, start: Floats, base_T_tool: Floats, end: Flo
 
 def plan_opening(bare: CollisionModel, target: Target, opening: float, start: Floats) -> Plan:
     """Try the leans of the hand along the ridge, and the arm's postures, until one serves throughout."""
-    seen = obstacle_points(bare, target.cloud, start)
-    # A camera sees only the fronts of things, so the way to the grasp also keeps out of the space behind them.
-    hidden = seen[::3] + np.multiply.outer(_HIDDEN_DEPTHS, unit(seen[::3] - target.viewpoint))
-    hidden = obstacle_points(bare, hidden.reshape(-1, 3), start)
-    everything = CollisionModel(bare.arm, bare.cell, cloud=np.vstack([seen, hidden]))
-    around = CollisionModel(bare.arm, bare.cell, cloud=seen[~_is_on_part(target, seen)])
+    everything, around = obstacle_models(bare, target, start)
     _require_free_swing(bare, target, opening)
     farthest, refusal = 0.0, None
     for base_T_grasp, sketch in _sketches(around, target, opening, start):
@@ -111,7 +104,10 @@ def _sketches(model: CollisionModel, target: Target, opening: float, start: Floa
     moves = [target.motion.at(value) for value in values]
     parts = [CollisionModel(model.arm, model.cell, cloud=_part_points(target, value)) for value in (0, *values)]
     clear_of_part = [clearance(part, 0.0) for part in parts]
-    for branch, lean, turn in product(range(_BRANCHES), _LEANS, (np.eye(4), _HALF_TURN)):
+    roll = target.lag * opening * (target.pivot is None)
+    for branch, lean, turn in product(
+        range(_BRANCHES), _LEANS[np.abs(_LEANS) + roll < _FLATTEST], (np.eye(4), _HALF_TURN)
+    ):
         grasp = target.base_T_marker @ target.grasp.marker_T_tool(lean) @ turn
         poses = [
             transform(_STAND_OFF * target.base_T_marker[:3, 2]) @ grasp,
@@ -149,8 +145,8 @@ def _worked_out(
     )
     for share in np.linspace(0, 1, 25):
         _require_clear_of_part(around, target, share * opening, path(share))
-    retreat = plan_retreat(around, target, opening, path(1))
-    approach = straight(around, sketch[0], grasp, sketch[1])
+    retreat = _way_out(around, target, opening, path(1))
+    approach = _straight(around, sketch[0], sketch[1])
     transit = time_waypoints(plan_path(everything, start, sketch[0], seconds=1.0), around.arm)
     return Plan(target, opening, grasp, transit, approach, path, retreat, around)
 
@@ -172,17 +168,25 @@ def plan_stage(plan: Plan, target: Target, closed: Floats, span: tuple[float, fl
     return plan.timed(path, abs(shares[1] - shares[0]))
 
 
-def plan_retreat(around: CollisionModel, target: Target, opening: float, start: Floats) -> Trajectory:
+def plan_retreat(plan: Plan, start: Floats) -> Trajectory:
+    """The planned one, from where the arm really is."""
+    return _straight(plan.around, start, start + plan.retreat.positions[-1] - plan.retreat.positions[0])
+
+
+def _way_out(around: CollisionModel, target: Target, opening: float, start: Floats) -> Trajectory:
     """Back along the fingers or, where the arm has no room for that, straight off the face or up along the ridge."""
-    tool = around.arm.chain.tip(start) @ around.cell.tool.matrix()
+    chain = around.arm.chain
+    tool = chain.tip(start) @ around.cell.tool.matrix()
     marker, back = target.motion.at(opening) @ target.base_T_marker, -tool[:3, 2]
     ridge = marker[:3, 0] * np.sign(marker[:3, 0] @ back)
     ways = [back] if target.pivot is not None else [back, marker[:3, 2], unit(back + ridge)]
     for length, way in product(_RETREATS, ways):
         try:
-            retreat = straight(around, start, transform(length * way) @ tool)
-            _require_clear_of_part(around, target, opening, retreat.positions[-1])
-            return retreat
+            away = terms.pose(transform(length * way) @ tool, around.cell.tool.matrix(), tolerance=1e-8)
+            wanted = [away, clearance(around, _ROOM), terms.posture(chain, start, 1.0)]
+            end = Solver(chain, _STOP_ROOM).solve(wanted, start, 1, 1).positions
+            _require_clear_of_part(around, target, opening, end)
+            return _straight(around, start, end)
         except SkillError as error:
             refusal = error
     raise SkillError(refusal.code, f"the hand cannot back away at the end: {refusal}")
@@ -190,19 +194,12 @@ def plan_retreat(around: CollisionModel, target: Target, opening: float, start: 
 
 def _part_points(target: Target, opening: float) -> Floats:
     face = target.face_points
-    return moved(target.motion.at(opening), face[np.linalg.norm(face - target.grasp_point, axis=1) > _NEAR_GRASP])
+    return moved(target.motion.at(opening), face[np.linalg.norm(face - target.grasp_point, axis=1) > NEAR_GRASP])
 
 
 def _require_clear_of_part(model: CollisionModel, target: Target, opening: float, positions: Floats) -> None:
     if model.is_on_arm(_part_points(target, opening), positions, padding=0.003).any():
         raise SkillError(Code.NO_PATH, "the part would hit the arm as it opens")
-
-
-def _is_on_part(target: Target, points: Floats) -> Floats:
-    sides = target.corners[[1, 3]] - target.corners[0]
-    local = (points - target.corners.mean(axis=0)) @ unit([*sides, np.cross(*sides)]).T
-    within = np.abs(local) < np.append(np.linalg.norm(sides, axis=1) / 2, 0) + _PART_MARGIN
-    return np.asarray(within.all(axis=1) | (np.linalg.norm(points - target.grasp_point, axis=1) < _NEAR_GRASP))
 
 
 def _require_free_swing(bare: CollisionModel, target: Target, opening: float) -> None:
@@ -213,5 +210,5 @@ def _require_free_swing(bare: CollisionModel, target: Target, opening: float) ->
     for name, zone in zones.items():
         inside = zone.contains(swept).any(axis=1)
         # An obstacle that the closed face is in already is its own cabinet.
-        if inside.any() and (name in bare.cell.keep_out or not zone.contains(face, _PART_MARGIN).any()):
+        if inside.any() and (name in bare.cell.keep_out or not zone.contains(face, PART_MARGIN).any()):
             raise SkillError(Code.NO_PATH, f"the part would move into {name!r} as it opens")

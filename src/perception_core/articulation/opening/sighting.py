@@ -8,6 +8,7 @@ from perception_core.articulation.grasp import Grasp
 from perception_core.articulation.markers.pose import locate
 from perception_core.articulation.markers.reading import Marker, find_markers
 from perception_core.articulation.motion import Hinge
+from perception_core.articulation.opening.surroundings import cloud_around
 from perception_core.articulation.opening.target import Target
 from perception_core.articulation.outline.detection import Detector
 from perception_core.articulation.outline.face import find_face
@@ -18,7 +19,6 @@ from perception_core.errors import FrameError
 from perception_core.geometry import Floats, moved, unit
 from perception_core.outcome import Code, SkillError
 
-_CLOUD_STEP = 6
 _TAB_LENGTH = 0.04
 
 
@@ -53,7 +53,7 @@ class Sight:
         except FrameError as error:
             raise SkillError(Code.NO_GRASP, str(error)) from error
         pivot = _pivot(corners, hold, motion) if grasp.ridge == "tab" and isinstance(motion, Hinge) else None
-        cloud = moved(base_T_camera, frame.points(_CLOUD_STEP).reshape(-1, 3))
+        cloud = cloud_around(frame, base_T_camera, corners)
         viewpoint, lag = base_T_camera[:3, 3], float(pivot is not None)
         return Target(corners, base_T_marker, grasp, base_T_frame, motion, cloud, viewpoint, pivot, lag)
 

@@ -97,8 +97,7 @@ class Opening:
         yield from self._close(target)
         yield from self._open(plan, target)
         yield from do.grip(Grip(min((do.seen.grip_width or 0) + _FINGER_ROOM / 2, self._gripper.widths[-1])))
-        moving = replace(target, motion=self.motion)
-        retreat = partial(plan_retreat, plan.around, moving, plan.opening, do.seen.joints.positions)
+        retreat = partial(plan_retreat, plan, do.seen.joints.positions)
         yield from self._guarded("retreating", (yield from self._computed("retreating", retreat)))
         return f"opened by {self._in_words(self.opened)}"
 
