@@ -46,7 +46,7 @@ def measure(options: Options) -> dict[str, float]:
         metrics[f"outline_{name}_iou"] = sum(overlap(*pair) for pair in pairs) / len(cases)
         if pairs:
             metrics[f"outline_{name}_corner_px"] = float(np.mean([_corner_error(*pair) for pair in pairs]))
-        metrics |= median_milliseconds({f"outline_{name}_ms": partial(detector, cases[0][0])}, rounds=2, calls=3)
+        metrics |= median_milliseconds({f"outline_{name}_ms": partial(detector, cases[0][0])}, rounds=1, calls=3)
     return metrics
 
 

@@ -89,6 +89,7 @@ class Borders:
             evidence = np.maximum(certain, 0.9 * edges.widened(sharp, 1))
         else:
             sharp = edges.belief(edges.crests(edges.contrast(picture))) * visible
+            sharp[3:-3] *= edges.parting(picture[:-6], picture[6:], faint=0.05)
             certain, evidence = fall, (edges.widened(sharp, 1) + fall) / 2
         found = edges.peaks(
             gaussian_filter1d(((sharp + 2 * evidence) * nearness(along[: level.shape[1] * BIN : BIN])).sum(axis=1), 0.8)

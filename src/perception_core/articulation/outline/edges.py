@@ -5,6 +5,7 @@ The functions look for edges that run along an image's rows.
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from perception_core.articulation.outline.plane import Image
@@ -27,14 +28,26 @@ def binned(image: Image, columns: int) -> Image:
     return np.asarray(mean, np.float32)
 
 
-def contrast(shade: Image, rows_per_pixel: float = 1) -> Image:
+def contrast(shade: MatLike, rows_per_pixel: float = 1) -> Image:
     """The change of colour from one pixel to the next, down the image."""
     change = cv2.Sobel(shade, cv2.CV_32F, 0, 1, ksize=1, scale=rows_per_pixel / 2, borderType=cv2.BORDER_REPLICATE)
-    return np.asarray(np.sqrt(cv2.transform(change * change, np.full((1, 3), 1 / 3))), np.float32)
+    return _length(change)
 
 
-def belief(change: Image) -> Image:
+def _length(colours: MatLike) -> Image:
+    return np.asarray(np.sqrt(cv2.transform(colours * colours, np.full((1, 3), 1 / 3))), np.float32)
+
+
+def belief(change: MatLike) -> Image:
     return np.asarray(change**2 / (change**2 + _FAINT**2), np.float32)
+
+
+def parting(above: MatLike, below: MatLike, faint: float) -> Image:
+    """A weight for an edge between two shades. A printed frame, a seam or a cable has one shade on both sides.
+
+    `faint` is the difference that is half believed.
+    """
+    return np.asarray(0.7 + 0.3 * belief(_length(above - below) * (_FAINT / faint)), np.float32)
 
 
 def crests(values: Image) -> Image:

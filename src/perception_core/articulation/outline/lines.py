@@ -98,9 +98,8 @@ def _evidence(rgb: NDArray[np.uint8], along: Floats, directions: Floats) -> Imag
     inside = ((along >= 0) & (along <= np.array(rgb.shape[1::-1]) - 1)).all(axis=-1)
     aligned = np.clip(2 - 4 * lengthwise / (on + 1e-6), 0, 1)
     crest = np.clip(2 * on / (beside + 1e-6) - 1, 0, 1)
-    # A seam, a cable or a printed rule has the same colour on both sides.
-    step = edges.belief(np.linalg.norm(strips[::7] - strips[6::7], axis=-1) / 8)
-    return np.asarray(edges.belief(1.5 * on) * aligned * crest * (0.7 + 0.3 * step) * inside, np.float32)
+    parting = edges.parting(strips[::7], strips[6::7], faint=0.115)
+    return np.asarray(edges.belief(1.5 * on) * aligned * crest * parting * inside, np.float32)
 
 
 def _normals(directions: Floats) -> Floats:

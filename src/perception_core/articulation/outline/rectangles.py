@@ -68,11 +68,11 @@ def _directions(frame: RgbdFrame, relief: Relief) -> list[float]:
     sparse = Patch(patch.camera_T_plane, patch.xs[::2], patch.ys[::2])
     level = np.nan_to_num(smoothed(relief.level(sparse.heights(frame)), 5), nan=0.3)
     weights = edges.belief(np.sqrt(straight)) * (straight / (xx + yy + 1e-9)) ** 4 * sparse.in_picture(frame)
-    weights *= np.minimum(level, 0.3) * nearness(np.hypot(sparse.xs, sparse.ys[:, None]))
+    weights *= np.minimum(level, 0.3) * nearness(1.5 * np.hypot(sparse.xs, sparse.ys[:, None]))
     bins = np.rint(np.degrees(angles) * 4).astype(int) % 360
     votes = np.pad(gaussian_filter1d(np.bincount(bins.ravel(), weights.ravel(), 360), 3, mode="wrap"), 1, "wrap")
     best = edges.peaks(votes)[:3]
-    return [np.radians((edges.summit(votes, at) - 1) / 4) for at in best if votes[at] > 0.3 * votes.max()]
+    return [np.radians((edges.summit(votes, at) - 1) / 4) for at in best if votes[at] > 0.15 * votes.max()]
 
 
 def _best_along(frame: RgbdFrame, relief: Relief, plane: Floats, points: Floats, inset: bool) -> Candidate | None:

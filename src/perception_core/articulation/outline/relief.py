@@ -54,7 +54,7 @@ def survey(frame: RgbdFrame, points: Floats, normal: ArrayLike | None) -> Relief
         region = _joined((smooth > -drop / 2) & (smooth < RAISED), near)
         inner = cv2.erode(region, np.ones((3, 3), np.uint8)) > 0
         plane = patch.refitted(heights + offset, inner | near)
-    cells = cv2.convexHull(cv2.findNonZero(region | near))[:, 0]
+    cells = np.asarray(cv2.convexHull(cv2.findNonZero(region | near)), int).reshape(-1, 2)
     rim = moved(patch.camera_T_plane, np.column_stack([patch.xs[cells[:, 0]], patch.ys[cells[:, 1]], 0 * cells[:, 0]]))
     return Relief(plane, rim, thickness, _surrounded(patch, smooth, thickness))
 
@@ -97,7 +97,7 @@ def _surrounded(patch: Patch, heights: Image, thickness: float | None) -> bool:
 def _joined(level: NDArray[np.bool_], near: NDArray[np.bool_]) -> NDArray[np.uint8]:
     """The parts of `level` that reach `near`, without the threads that noise spins."""
     solid = cv2.morphologyEx(level.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    count, labels = cv2.connectedComponents(solid, connectivity=4)
-    kept = np.zeros(count, np.uint8)
+    labels = np.asarray(cv2.connectedComponents(solid, connectivity=4)[1], np.int32)
+    kept = np.zeros(labels.max() + 1, np.uint8)
     kept[labels[near]], kept[0] = 1, 0
     return np.asarray(kept[labels])
