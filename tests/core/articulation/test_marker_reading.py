@@ -25,7 +25,7 @@ def shown(kind, pose, *others, grasp=None):
 
 def qr_picture(text):
     code = zxingcpp.create_barcode(text, zxingcpp.BarcodeFormat.QRCode)
-    return cv2.cvtColor(np.array(zxingcpp.write_barcode_to_image(code, scale=4)), cv2.COLOR_GRAY2RGB)
+    return cv2.cvtColor(np.array(zxingcpp.write_barcode_to_image(code)).repeat(4, 0).repeat(4, 1), cv2.COLOR_GRAY2RGB)
 
 
 @pytest.mark.parametrize("kind", SIDES)

@@ -24,6 +24,7 @@ Code = tuple[str, Floats]
 
 _LARGEST_ENLARGED = 2_500_000
 """Pixels. A larger picture is not enlarged as a whole."""
+_QR: Any = zxingcpp.BarcodeFormat.QRCode
 _MOST_RETRIED = 6
 _SMALLEST, _LARGEST = 21, 177
 """Modules a side, in steps of 4."""
@@ -73,7 +74,7 @@ def _decode(gray: Gray, binarizer: Any = zxingcpp.Binarizer.LocalAverage) -> lis
     found = []
     for code in zxingcpp.read_barcodes(
         np.ascontiguousarray(gray),
-        formats=zxingcpp.BarcodeFormat.QRCode,
+        formats=_QR,
         text_mode=zxingcpp.TextMode.Plain,
         binarizer=binarizer,
         return_errors=True,
@@ -81,7 +82,7 @@ def _decode(gray: Gray, binarizer: Any = zxingcpp.Binarizer.LocalAverage) -> lis
         at = code.position
         corners = np.array([(p.x, p.y) for p in (at.top_left, at.top_right, at.bottom_right, at.bottom_left)], float)
         # A Micro QR code has one finder pattern and weak checks, so part of a full code can pass for one.
-        if code.format == zxingcpp.BarcodeFormat.QRCode and cv2.isContourConvex(corners.astype(np.float32)):
+        if code.format == _QR and cv2.isContourConvex(corners.astype(np.float32)):
             found.append((code.text if code.valid else None, corners))
     return found
 
@@ -90,7 +91,9 @@ def _close_up(gray: Gray, corners: Floats) -> Code | None:
     """Reads a code again, squared up and at several sizes and sharpnesses."""
     for side in (168, 300):
         margin = side // 4
-        square = np.asarray(cv2.normalize(upright(gray, corners, side, margin), None, 0, 255, cv2.NORM_MINMAX))  # type: ignore[call-overload]
+        square = np.asarray(
+            cv2.normalize(upright(gray, corners, side, margin), None, 0, 255, cv2.NORM_MINMAX), np.uint8
+        )  # type: ignore[call-overload]
         for view in (square, _sharpened(square, side / 60), _sharpened(square, side / 25)):
             for binarizer in (zxingcpp.Binarizer.LocalAverage, zxingcpp.Binarizer.GlobalHistogram):
                 for text, outline in _decode(view, binarizer):

@@ -115,14 +115,13 @@ def _draw_book(page: Axes) -> None:
     page.plot((left, left), (bottom, bottom + height), color=_INK, lw=2.5)
     _write(page, left + 2.5, bottom + height / 2, "spine", rotation=90)
     for name, y, tall, colour in (("tab", 53.0, 2.0, _INK), ("marker", 39.0, 9.0, _PALE)):
-        page.add_patch(Rectangle((left + width - 10.5, y), 9, tall, fc=colour, ec=_INK, lw=0.6))
-        _write(page, left + width - 12, y + tall / 2, name, ha="right")
+        page.add_patch(Rectangle((left + width - 9, y), 9, tall, fc=colour, ec=_INK, lw=0.6))
+        _write(page, left + width - 10.5, y + tall / 2, name, ha="right")
     advice = (
-        "Tape or clip the tab upright\non the cover, at the fore-edge,\nwith its length at right angles\nto the spine."
+        "Stand the tab flush with the\nfore-edge, at right angles to the\nspine. Tape it along that edge\n"
+        "alone, so that it can swivel.\n\nOn a door or a drawer, the\nhandle is the ridge."
     )
-    _write(
-        page, left + width + 4, 49, f"{advice}\n\nOn a door or a drawer, the bar\nhandle is the ridge.", 8, ha="left"
-    )
+    _write(page, left + width + 4, 49, advice, size=8, ha="left")
 
 
 def _draw_ruler(page: Axes) -> None:

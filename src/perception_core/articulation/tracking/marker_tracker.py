@@ -73,8 +73,8 @@ class _Track:
         except FrameError:
             pass
         # Without depth, a small square looks nearly the same tilted either way.
-        choices = poses_of_size(marker, frame.lens, self._side)
-        choices = [pose for pose, error in choices if error < _CLEARLY_BETTER * max(choices[0][1], 0.1)]
+        fits = poses_of_size(marker, frame.lens, self._side)
+        choices = [pose for pose, error in fits if error < _CLEARLY_BETTER * max(fits[0][1], 0.1)]
         if len(choices) == 2 and frame.time - self._last_time < _RECENT:
             nearest = min(choices, key=lambda pose: pose_distance(pose, self._last)[1])
             return nearest if pose_distance(nearest, self._last)[1] < _LONGEST_TURN else None
