@@ -129,7 +129,7 @@ class ContactArm(SimulatedArm):
         if loads:
             # As a Franka does it: from the filtered torques that contacts put on the joints.
             jacobian = self.chain.jacobian(self.true_positions)
-            self.contact_force = np.linalg.lstsq(jacobian.T, np.mean(loads, axis=0), rcond=None)[0][:3]
+            self.contact_force[:] = np.linalg.lstsq(jacobian.T, np.mean(loads, axis=0), rcond=None)[0][:3]
 
     def _track(self, positions: Floats) -> None:
         self._desired = positions

@@ -158,6 +158,14 @@ def test_a_marker_with_no_handle_beside_it_is_no_grasp(staged):
     assert (outcome.code, scene.opening < 0.001) == (Code.NO_GRASP, True)
 
 
+def test_a_drawer_that_slides_shut_again_is_no_success(staged):
+    scene = staged("drawer")
+    scene.model.joint(JOINT).stiffness[0], scene.model.joint(JOINT).frictionloss[0] = 60, 0.2
+    scene.model.joint(JOINT).damping[0] = 20
+    outcome, *_ = run(scene)
+    assert (outcome.code, "closed again" in outcome.message) == (Code.MISSED_TARGET, True), outcome
+
+
 def test_a_cancel_halts_the_arm_and_keeps_the_cover_up(staged):
     scene = staged("book")
     outcome, _, world, _ = run(scene, told(scene), lambda skill: skill.opened > 0.7)

@@ -83,13 +83,15 @@ class Simulator(ManagedNode[Settings]):
             arm = self._show_cup(setup) if settings.camera else placed_arm(setup, rng)
             held_width = setup.source.grip_width or 0.0
         else:
+            assert settings.scene != "cloth"
             from perception.simulation.opening import OpeningView  # MuJoCo is slow to load.
 
             self._scene = view = OpeningView(self, settings.scene, settings.seed, settings.sim_robot, settings.cell)
             self._camera.mount(view.scene.arm.arm.profile.base_link, view.scene.calibration, view.depth)
             return view.scene.arm, view.scene.arm.gripper
-        profile = arm.arm.profile.gripper
-        return arm, profile and SimulatedGripper(profile, settings.object_width or held_width, held_width > 0)
+        if (profile := arm.arm.profile.gripper) is None:
+            return arm, None
+        return arm, SimulatedGripper(profile, settings.object_width or held_width, held_width > 0)
 
     def _show_cup(self, setup: PourSetup) -> SimulatedArm:
         self._scene = view = PourView(setup, self.settings.seed, self.settings.start_fill)

@@ -107,7 +107,7 @@ class TaskExecutor(ArmNode[Settings]):
         frame = PoseStamped()
         if target := skill.target:
             frame.header.frame_id, frame.pose = self._base, pose_message(target.base_T_frame)
-        return {"opened": skill.opened, "frame": frame, "radius": or_nan(target and target.radius)}
+        return {"opened": skill.opened, "frame": frame, "radius": or_nan(target.radius if target else None)}
 
     def _show_plan(self, skill: Opening) -> None:
         state = (skill.target, skill.plan, skill.motion)

@@ -56,7 +56,7 @@ class TaskCamera:
             self._input = None
 
     def newest(self) -> RgbdPair | None:
-        return self._input and self._input.newest_pair()
+        return self._input.newest_pair() if self._input else None
 
     def problem(self) -> Health | None:
-        return self._input and self._input.problem(_STALE_SECONDS)
+        return self._input.problem(_STALE_SECONDS) if self._input else None

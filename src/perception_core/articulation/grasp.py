@@ -27,11 +27,11 @@ _TEXT = re.compile(f"({'|'.join(_WORDS)})" + r" (\d{1,3})" * 4, re.ASCII)
 class Grasp(Strict):
     """Metres. The default lengths are those of the printed sheet."""
 
-    offset: float = Field(0.05, ge=0, le=0.3)
+    offset: float = Field(default=0.05, ge=0, le=0.3)
     """From the marker's centre to the middle of the ridge."""
-    height: float = Field(0.025, ge=0.015, le=0.15)
+    height: float = Field(default=0.025, ge=0.015, le=0.15)
     """Of the fingertips above the marker."""
-    thickness: float = Field(0.008, ge=0.003, le=0.06)
+    thickness: float = Field(default=0.008, ge=0.003, le=0.06)
     """Of the ridge."""
     ridge: Ridge = "tab"
 

@@ -50,9 +50,9 @@ class Edge(Strict):
     """How the tab or handle runs to the axis."""
     grasp_edge: Literal["parallel", "crossing", "either"] = "either"
     """How the edge nearest to the grasp runs to the axis."""
-    inward: float = Field(0.0, ge=-0.03, le=0.03)
+    inward: float = Field(default=0.0, ge=-0.03, le=0.03)
     """From the edge to the axis, along the face."""
-    below: float = Field(0.0, ge=-0.03, le=0.03)
+    below: float = Field(default=0.0, ge=-0.03, le=0.03)
     """From the face to the axis."""
     opens: Literal["out", "in"] = "out"
 
@@ -73,7 +73,7 @@ class FrameRule(Strict):
 
     edge: Edge | None = None
     axis: Line | None = None
-    path: list[Pose] | None = Field(None, min_length=2, max_length=500)
+    path: list[Pose] | None = Field(default=None, min_length=2, max_length=500)
 
 
 class Link(Strict):

@@ -37,7 +37,7 @@ string BAD_START_POSE="BAD_START_POSE"
 string ALREADY_FULLER="ALREADY_FULLER"
 string LEVEL_NOT_RISING="LEVEL_NOT_RISING"
 string SOURCE_EMPTY="SOURCE_EMPTY"
-# The settled level is more than 0.03 from the target.
+# The settled level is more than 0.03 from the target, or the camera sees that an opened part is not open.
 string MISSED_TARGET="MISSED_TARGET"
 
 # The cloth stayed in a state that is neither the task's present one nor its next.

@@ -20,7 +20,7 @@ FRAME_RATE = 15.0
 _EXPOSURE = 0.016
 _REACHES, _OPENS, _LEAVES = (0.3, 0.9), (0.9, 3.4), (3.5, 4.0)
 SECONDS = 5.0
-_OPENINGS = {"book": np.radians((150, 172)), "door": np.radians((128, 145)), "drawer": (0.13, 0.18)}
+_OPENINGS = {"book": np.radians((150, 172)), "door": np.radians((128, 145)), "drawer": np.array((0.13, 0.18))}
 
 
 class Demonstration:
@@ -31,7 +31,7 @@ class Demonstration:
         face_T_marker = scene.specimen.face_T_marker
         # A cover is lifted from its fore-edge.
         lean = np.sign(face_T_marker[0, 0]) * rng.uniform(0.7, 1.1) if scene.kind == "book" else rng.uniform(-0.7, 0.7)
-        self._face_T_hand = face_T_marker @ Grasp().marker_T_tool(lean)
+        self._face_T_hand = face_T_marker @ Grasp().marker_T_tool(float(lean))
 
     def show(self, seconds: float) -> None:
         """Put the part and the hand where they are at that time."""
@@ -54,7 +54,7 @@ class Demonstration:
         for then in corners:
             face = cv2.fillConvexPoly(np.zeros(SIZE[::-1], np.uint8), np.rint(then).astype(np.int32), 1)
             warped = cv2.warpPerspective(frame.rgb, cv2.getPerspectiveTransform(middle, then), SIZE)
-            total += cv2.copyTo(warped, face, frame.rgb.copy())
+            total += np.asarray(cv2.copyTo(warped, face, frame.rgb.copy()), np.uint8)
         return replace(frame, rgb=(total // (len(corners) + 1)).astype(np.uint8))
 
     def _face_pixels(self, seconds: float) -> NDArray[np.float32]:

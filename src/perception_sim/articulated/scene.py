@@ -18,7 +18,7 @@ from perception_sim.solids import LOOKS_ONLY, SHAPES, THING, add_box, add_print,
 CAMERA_FRAME = "sim_camera_color_optical_frame"
 _BEARING, _PARKED = np.radians([-35, 70])
 """Of the work and of the waiting hand, seen from the arm's base."""
-_BOOK_REACH, _CABINET_REACH, _CABINET_HEIGHT = 0.52, 0.58, 0.27
+_BOOK_REACH, _CABINET_REACH, _CABINET_HEIGHT = 0.52, 0.55, 0.27
 _CALIBRATION_ERROR = (0.0005, np.radians(0.03))
 """On each axis."""
 _AWAY = (0, 0, -3)
@@ -48,13 +48,15 @@ class Scene:
     def put(self) -> None:
         """Replace the object with the next."""
         self.number += 1
-        spec, rng = new_spec(), self._stream(2 + self.number)
-        self.arm.add_to(spec)
-        self.camera.add_to(spec)
-        self._add_room(spec, self._stream(1))
-        book = self.kind == "book"
-        self.specimen = add_book(spec, rng, self.marking) if book else add_cabinet(spec, rng, self.marking, self.kind)
-        self.base_T_face = self._place(spec, self.specimen, rng)
+        rng, book, base_T_face = self._stream(2 + self.number), self.kind == "book", None
+        while base_T_face is None:
+            spec = new_spec()
+            self.arm.add_to(spec)
+            self.camera.add_to(spec)
+            self._add_room(spec, self._stream(1))
+            specimen = add_book(spec, rng, self.marking) if book else add_cabinet(spec, rng, self.marking, self.kind)
+            base_T_face = self._place(spec, specimen, rng)
+        self.specimen, self.base_T_face = specimen, base_T_face
         self._add_clutter(spec, rng)
         _add_person(spec, rng)
         self.model = spec.compile()
@@ -103,8 +105,8 @@ class Scene:
     def _stream(self, number: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, len(self.kind) + ord(self.kind[1]), number])
 
-    def _place(self, spec: mujoco.MjSpec, specimen: Specimen, rng: np.random.Generator) -> Floats:
-        """Anywhere that the camera sees the whole face."""
+    def _place(self, spec: mujoco.MjSpec, specimen: Specimen, rng: np.random.Generator) -> Floats | None:
+        """Anywhere that the camera sees the whole face. None if it fits nowhere."""
         camera_T_base = inverse(self.camera.world_T_camera)
         for spread in np.linspace(1, 0, 50):
             shift = spread * rng.uniform(-1, 1, 3)
@@ -121,6 +123,8 @@ class Scene:
             pixels = self.camera.lens.project(moved(camera_T_base @ base_T_face, specimen.corners()))
             if (pixels > 15).all() and (pixels < np.subtract(SIZE, 15)).all():
                 break
+        else:
+            return None
         specimen.body.pos, specimen.body.quat = placed(base_T_face).values()
         if self.kind != "book" and at[2] > below + 0.001:
             # A plinth, set back from the front.

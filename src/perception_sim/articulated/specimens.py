@@ -141,7 +141,9 @@ def add_cabinet(spec: mujoco.MjSpec, rng: np.random.Generator, marking: Marking,
         mirror = (-1, 1, 1) if door and place.any() else 1
         ends = moved(face_T_marker, [(end, _GRASP.offset, z) for z in (_GRASP.height, 0) for end in (-length, length)])
         for start, end in ((0, 1), (0, 2), (1, 3)):
-            add_rod(owner, *(place + mirror * ends[[start, end]]), _GRASP.thickness / 2, metal, **THING)
+            add_rod(
+                owner, place + mirror * ends[start], place + mirror * ends[end], _GRASP.thickness / 2, metal, **THING
+            )
     face_T_marker = _add_marker(spec, part, face_T_marker, marking, rng, ridge="bar")
     return Specimen(body, 2 * half, np.array([(*low, -depth), (*high, 0)]), hinge, face_T_marker)
 

@@ -85,7 +85,7 @@ def run_trial(scene: Scene, task: Task, shown: float, sight: Callable[[RgbdFrame
         world.advance(TICK)
     mark = OPEN_SHARE * shown if scene.kind == "drawer" else OPEN_ANGLE
     opened = outcome.code == Code.SUCCESS and min(world.widest_held, scene.opening) > mark
-    errors = (axis_error(scene, motion) for motion in (skill.target and skill.target.motion, skill.motion))
+    errors = (axis_error(scene, motion) for motion in (skill.target.motion if skill.target else None, skill.motion))
     kept_place = world.farthest_shift < MOST_SHIFT
     return Trial(outcome, opened and kept_place, scene.opening, world.farthest_shift, world.peak_force, *errors)
 

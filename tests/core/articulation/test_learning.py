@@ -66,6 +66,12 @@ def test_with_no_marker_the_part_s_own_features_serve():
     assert np.degrees(task.model.range) == pytest.approx(70, abs=4)
 
 
+def test_a_marker_on_something_else_does_not_hide_the_demonstration():
+    bystander = Board(marked(mottled(0.06, 0.06, seed=3), "aruco", 7), HOME @ transform((-0.16, 0, 0)))
+    lesson = lesson_of(film([hinged(HOME, -0.065, 60 * share) for share in EASED], PLAIN, lambda pose: [bystander]))
+    assert (lesson.task.model.type, lesson.trail.marker) == ("revolute", None)
+
+
 def test_a_sliding_door_and_a_turntable_are_placed_from_the_marker():
     slide = lesson_of(film([HOME @ transform((-0.1 * share, 0, 0)) for share in EASED])).task
     assert (slide.model.type, slide.model.range) == ("prismatic", pytest.approx(0.1, abs=0.003))

@@ -22,7 +22,8 @@ _OTHER_ARMS, _THEIR_SHARE = ("panda", "gen3"), 5
 
 
 def measure(options: Options) -> dict[str, float]:
-    first, trials, metrics = options.seed * _SEEDS_A_RUN, options.trials or 100, {}
+    first, trials = options.seed * _SEEDS_A_RUN, options.trials or 100
+    metrics: dict[str, float] = {}
     # GL contexts do not survive a fork.
     with ProcessPoolExecutor(len(os.sched_getaffinity(0)), multiprocessing.get_context("spawn")) as pool:
         lessons = dict(zip(KINDS, pool.map(partial(demonstrated, seed=first), KINDS), strict=True))

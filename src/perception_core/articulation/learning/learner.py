@@ -6,11 +6,11 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from perception_core.articulation.grasp import Grasp
-from perception_core.articulation.joints.fit import MIN_POINTS, fit_joint
+from perception_core.articulation.joints.fit import fit_joint
 from perception_core.articulation.joints.model import JointFit
 from perception_core.articulation.joints.tracks import Track
 from perception_core.articulation.joints.tree import WORLD, fit_tree
-from perception_core.articulation.learning.recording import LEAST_TRAVEL, Recording, Trail
+from perception_core.articulation.learning.recording import Recording, Trail
 from perception_core.articulation.learning.sweep import widest_swing
 from perception_core.articulation.motion import Hinge
 from perception_core.articulation.outline.detection import UNNAMED, Detector
@@ -63,7 +63,7 @@ def learn(recording: Recording, detector: Detector, name: str, world_T_camera: F
         name=name if face.name == UNNAMED else face.name,
         inset=face.inset,
         facing="unknown" if world_T_camera is None else facing(world_T_camera[:3, :3] @ face.normal),
-        size=sorted(np.linalg.norm(face.corners[[1, 3]] - face.corners[0], axis=1)),
+        size=np.sort(np.linalg.norm(face.corners[[1, 3]] - face.corners[0], axis=1)).tolist(),
         box=np.round(face.box, 1).tolist(),
         outline=face.outline.round(1).tolist(),
     )
@@ -79,13 +79,12 @@ def learn(recording: Recording, detector: Detector, name: str, world_T_camera: F
 def _moving_trails(recording: Recording) -> list[Trail]:
     if not recording.frames:
         raise SkillError(Code.CAMERA_LOST, "no RGB-D frame arrived")
-    trails = recording.trails()
-    if moving := [trail for trail in trails if trail.travel > LEAST_TRAVEL and len(trail.times) >= MIN_POINTS]:
-        return moving
-    if trails and trails[0].marker:
+    if trails := recording.trails():
+        return trails
+    if recording.markers:
         raise SkillError(
             Code.NO_MOTION,
-            f"the marker {trails[0].name!r} was not seen to move; open the part slowly, without covering it",
+            f"the marker {recording.markers[0]!r} was not seen to move; open the part slowly, without covering it",
         )
     raise SkillError(Code.NO_MOTION, "no marker was seen, and no flat part moved; start with no hand in the picture")
 

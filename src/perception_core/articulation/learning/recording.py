@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from perception_core.articulation.joints.fit import MIN_POINTS
 from perception_core.articulation.markers.reading import Marker
 from perception_core.articulation.tracking.feature_tracker import FeatureTracker
 from perception_core.articulation.tracking.marker_tracker import MarkerTracker
@@ -13,7 +14,7 @@ from perception_core.errors import FrameError, InputError
 from perception_core.geometry import Floats, moved, pose_distance
 
 MAX_SECONDS = 120.0
-LEAST_TRAVEL = 0.02
+_LEAST_TRAVEL = 0.02
 _DEPTH_COLUMNS, _DEPTH_PERIOD = 256, 0.06
 _STILL_SECONDS, _LOOK_BACK = 1.5, 5
 _CHANGE, _CHANGED_SHARE, _NEARBY = 0.015, 0.002, 0.6
@@ -37,9 +38,13 @@ class Trail(NamedTuple):
         distances = np.sort(np.linalg.norm(self.poses[:, :3, 3] - self.poses[0, :3, 3], axis=1))
         return float(distances[-min(3, len(distances))])
 
+    @property
+    def has_moved(self) -> bool:
+        return self.travel > _LEAST_TRAVEL and len(self.times) >= MIN_POINTS
+
 
 class Recording:
-    """Markers are followed if any is seen, and else the features of whatever moves. The camera must keep still."""
+    """It follows markers, and until one moves, the features of whatever else does. The camera must keep still."""
 
     def __init__(self) -> None:
         self._markers, self._features = MarkerTracker(), FeatureTracker()
@@ -53,6 +58,7 @@ class Recording:
         self.ended = False
         """A part has moved, and all has been still for a while."""
         self._last_change: float | None = None
+        self._marker_moved = False
 
     def add(self, frame: RgbdFrame) -> None:
         """Raises InputError."""
@@ -63,32 +69,42 @@ class Recording:
         self.newest = self._markers.add(frame)
         for text, pose in self.newest.items():
             self._sightings.setdefault(text, (frame, []))[1].append((frame.time, pose))
-        if not self._sightings:
+        # A hand may hide the marker throughout, or the marker may be another object's.
+        self._marker_moved = self._marker_moved or (bool(self.newest) and bool(self._marked_movers()))
+        if not self._marker_moved:
             self._features.add(frame)
         if not self.depths or frame.time >= self.depths[-1][0] + _DEPTH_PERIOD:
             self.depths.append((frame.time, frame.depth[:: self.depth_step, :: self.depth_step].astype(np.float16)))
             self._watch_for_end(frame)
 
+    @property
+    def markers(self) -> list[str]:
+        return list(self._sightings)
+
     def trails(self) -> list[Trail]:
-        """Those that went farthest come first, or with no marker the most convincing."""
+        """Of the parts that moved: the marked ones, farthest first, or else the others, most convincing first."""
+        if (marked := self._marked_movers()) or self.first is None:
+            return sorted(marked, key=lambda trail: -trail.travel)
+        parts = enumerate(self._features.parts(), 1)
+        trails = (Trail(f"part {number}", *part[:2], self.first, part.points, None) for number, part in parts)
+        return [trail for trail in trails if trail.has_moved]
+
+    def _marked_movers(self) -> list[Trail]:
         trails = []
         for text, (closed, sightings) in self._sightings.items():
             times, poses = map(np.array, zip(*sightings, strict=True))
             marker = self._markers.markers[text]
             assert marker.grasp is not None
             trails.append(Trail(text, times, poses, closed, moved(poses[0], marker.grasp.on_part()), marker))
-        if trails or self.first is None:
-            return sorted(trails, key=lambda trail: -trail.travel)
-        parts = enumerate(self._features.parts(), 1)
-        return [Trail(f"part {number}", *part[:2], self.first, part.points, None) for number, part in parts]
+        return [trail for trail in trails if trail.has_moved]
 
     def _require_one_take(self, first: RgbdFrame, frame: RgbdFrame) -> None:
         if frame.rgb.shape != first.rgb.shape or (self.depths and frame.time < self.depths[-1][0]):
             raise FrameError("the picture's size or its clock jumped; record the demonstration in one take")
         if frame.time - first.time > MAX_SECONDS:
             raise InputError(f"the demonstration is past the limit of {MAX_SECONDS:g} s; record the opening alone")
-        poses = first.world_T_camera, frame.world_T_camera
-        if poses[0] is not None and poses[1] is not None and (pose_distance(*poses) > _CAMERA_SHAKE).any():
+        then, now = first.world_T_camera, frame.world_T_camera
+        if then is not None and now is not None and (pose_distance(then, now) > _CAMERA_SHAKE).any():
             raise FrameError("the camera moved; keep it still throughout the demonstration")
 
     def _watch_for_end(self, frame: RgbdFrame) -> None:
@@ -102,4 +118,4 @@ class Recording:
             self._last_change = frame.time
         elif self._last_change is not None and frame.time - self._last_change > _STILL_SECONDS:
             self._last_change = None
-            self.ended = any(trail.travel > LEAST_TRAVEL for trail in self.trails())
+            self.ended = bool(self.trails())

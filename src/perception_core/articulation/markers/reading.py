@@ -27,7 +27,7 @@ class Marker:
     def grasp(self) -> Grasp | None:
         """None for a QR code that is about something else, or whose grasp is out of range."""
         try:
-            return Grasp() if self.kind == "aruco" else Grasp.of_text(self.text)
+            return Grasp.of_number(int(self.text)) if self.kind == "aruco" else Grasp.of_text(self.text)
         except InputError:
             return None
 

@@ -27,8 +27,8 @@ from perception_core.outcome import Code, SkillError
 _STAND_OFF = 0.07
 """Off the face. The open fingers slide over the ridge that way, however the hand leans."""
 _RETREATS = (0.07, 0.035)
-_LEANS = np.radians([0, 20, -20, 40, -40, 55, -55, 65, -65])
-_FLATTEST = np.radians(76)
+_LEANS = np.radians([0, 20, -20, 35, -35, 47, -47, 55, -55, 65, -65])
+_FLATTEST = np.radians(91)
 """The most lean and roll together. Beyond it the hand would touch the face beside the ridge."""
 _HALF_TURN = np.diag([-1.0, -1, 1, 1])
 _BRANCHES = 8
@@ -143,6 +143,9 @@ def _worked_out(
     path = plan_cartesian(
         around, lambda share: target.carried(grasp, target.motion.at(share * opening)), sketch[1], guide
     )
+    distance, part, other = around.clearance(path(np.linspace(0, 1, 100)), _ROOM)
+    if distance < _ROOM / 2:
+        raise SkillError(Code.NO_PATH, f"{part} would graze {other}")
     for share in np.linspace(0, 1, 25):
         _require_clear_of_part(around, target, share * opening, path(share))
     retreat = _way_out(around, target, opening, path(1))

@@ -1,8 +1,10 @@
 """From one RGB-D frame and a task to the object, its grasp and its reference frame."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from perception_core.articulation.grasp import Grasp
 from perception_core.articulation.markers.pose import locate
@@ -55,7 +57,7 @@ class Sight:
         pivot = _pivot(corners, hold, motion) if grasp.ridge == "tab" and isinstance(motion, Hinge) else None
         cloud = cloud_around(frame, base_T_camera, corners)
         viewpoint, lag = base_T_camera[:3, 3], float(pivot is not None)
-        return Target(corners, base_T_marker, grasp, base_T_frame, motion, cloud, viewpoint, pivot, lag)
+        return Target(corners, base_T_marker, grasp, base_T_frame, motion, cloud, viewpoint, pivot, lag, marker.text)
 
     def _chosen_marker(self, frame: RgbdFrame) -> tuple[Marker, Grasp]:
         usable = [(marker, grasp) for marker in find_markers(frame.rgb) if (grasp := marker.grasp)]
@@ -73,6 +75,20 @@ class Sight:
         if marker.kind == "aruco":
             grasp = self.task.grasp.model_copy(update={"ridge": grasp.ridge})
         return marker, grasp
+
+
+def seen_opening(frame: RgbdFrame, target: Target) -> float | None:
+    """How far the target's marker is from closed now. None if it is hidden or faces away."""
+    for marker in find_markers(frame.rgb):
+        if marker.text == target.marker and frame.world_T_camera is not None:
+            with suppress(FrameError):
+                now = frame.world_T_camera @ locate(marker, frame).camera_T_marker
+                if not isinstance(target.motion, Hinge):
+                    return target.motion.opening(target.base_T_marker, now)
+                # By its turn, since the position would count a book that was dragged along.
+                turn = Rotation.from_matrix(now[:3, :3] @ target.base_T_marker[:3, :3].T)
+                return abs(float(turn.as_rotvec() @ target.motion.direction))
+    return None
 
 
 def _pivot(corners: Floats, hold: Hold, hinge: Hinge) -> Floats:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from perception_core.arm.trajectory import Trajectory
 from perception_core.articulation.motion import Hinge, Motion
 from perception_core.articulation.opening.planning import Plan, plan_opening, plan_retreat, plan_stage
 from perception_core.articulation.opening.refinement import refined
+from perception_core.articulation.opening.sighting import seen_opening
 from perception_core.articulation.opening.target import Target
 from perception_core.articulation.task import Task
 from perception_core.camera.rgbd import RgbdFrame
@@ -30,11 +31,12 @@ _STAGES = (0.1, 0.22, 0.36, 0.52, 0.68, 0.84, 1.0)
 """Shares of the opening. The first are short, since a wrong axis shows by then and has built little force."""
 _TAB_SWING, _HANDLE_SWING, _MOST_SWING = np.radians([150, 123, 175])
 """A cover falls open from the first. Past the second, few arms can reach around a door."""
-_ROLLS = np.radians([0, 18, 35])
+_ROLLS = np.radians([0, 20, 35, 43])
 """How far a round bar may turn in the fingers, where the arm cannot follow a door otherwise."""
 _LOOK_SECONDS, _LOOKS, _STILL = 5.0, 4, 0.004
-_FINGER_ROOM, _SLIPPED = 0.04, 0.002
+_FINGER_ROOM, _RELEASE, _SLIPPED = 0.04, 0.014, 0.002
 _REST_SECONDS = 0.25
+_STAYS_OPEN = 0.7
 
 
 class Shot(Protocol):
@@ -96,20 +98,18 @@ class Opening:
         yield from self._guarded("approaching", plan.approach)
         yield from self._close(target)
         yield from self._open(plan, target)
-        yield from do.grip(Grip(min((do.seen.grip_width or 0) + _FINGER_ROOM / 2, self._gripper.widths[-1])))
+        yield from do.grip(Grip(min((do.seen.grip_width or 0) + _RELEASE, self._gripper.widths[-1])))
         retreat = partial(plan_retreat, plan, do.seen.joints.positions)
         yield from self._guarded("retreating", (yield from self._computed("retreating", retreat)))
+        if target.marker:
+            yield from self._confirm(target)
         return f"opened by {self._in_words(self.opened)}"
 
     def _look(self) -> Piece[Target]:
         """Until two frames agree: a hand may still be putting the object down."""
-        do, last, failure = self._do, None, None
+        last, failure = None, None
         for _ in range(_LOOKS):
-            began = do.seen.time
-            while (shot := do.seen.percept) is None or not 0 <= shot.time - began <= _LOOK_SECONDS:
-                if do.seen.time > began + _LOOK_SECONDS:
-                    raise SkillError(Code.CAMERA_LOST, "no new RGB-D frame arrives; check the camera and the clocks")
-                yield from do.step(Step("looking"))
+            shot = yield from self._next_shot()
             found = yield from self._computed("looking", partial(self._try_sight, shot))
             if isinstance(found, SkillError):
                 failure = found
@@ -118,6 +118,22 @@ class Opening:
             else:
                 last = found
         raise failure or SkillError(Code.NO_OBJECT, "the object or its outline does not keep still")
+
+    def _next_shot(self) -> Piece[Shot]:
+        do, began = self._do, self._do.seen.time
+        while (shot := do.seen.percept) is None or not 0 <= shot.time - began <= _LOOK_SECONDS:
+            if do.seen.time > began + _LOOK_SECONDS:
+                raise SkillError(Code.CAMERA_LOST, "no new RGB-D frame arrives; check the camera and the clocks")
+            yield from do.step(Step("looking"))
+        return cast(Shot, shot)
+
+    def _confirm(self, target: Target) -> Piece[None]:
+        """The arm cannot feel that it only dragged a light book, or that a drawer slid shut again."""
+        shot = yield from self._next_shot()
+        seen = yield from self._computed("looking", lambda: seen_opening(shot.frame(), target))
+        if seen is not None and seen < _STAYS_OPEN * self.opened:
+            amounts = f"went through {self._in_words(self.opened)}, but the part is open by {self._in_words(seen)}"
+            raise SkillError(Code.MISSED_TARGET, f"the hand {amounts}; it closed again, or the object was dragged")
 
     def _try_sight(self, shot: Shot) -> Target | SkillError:
         try:

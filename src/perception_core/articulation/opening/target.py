@@ -27,6 +27,7 @@ class Target:
     """Where a tab swivels."""
     lag: float = 0.0
     """The share of the part's turn that the hand leaves out: all of it for a tab, and none for a rigid handle."""
+    marker: str = ""
 
     @cached_property
     def anchor(self) -> Floats:
