@@ -12,7 +12,7 @@ from perception_core.camera.lens import Lens
 from perception_core.errors import PerceptionError
 from perception_core.geometry import Floats
 from perception_sim.appearance import smooth_noise
-from perception_sim.solids import placed
+from perception_sim.solids import THING, add_box, placed
 
 SIZE = (1280, 720)
 _FOCAL = 920.0
@@ -48,6 +48,8 @@ class DepthCamera:
         fovy = np.degrees(2 * np.arctan(SIZE[1] / 2 / _FOCAL))
         # MuJoCo's cameras look along -z, with y up.
         spec.worldbody.add_camera(fovy=fovy, **placed(self.world_T_camera @ np.diag([1.0, -1, -1, 1])))
+        body = spec.worldbody.add_body(**placed(self.world_T_camera))
+        add_box(body, (-0.045, -0.013, -0.025), (0.045, 0.013, 0), (0.7, 0.7, 0.7), **THING)
         visual, spec.stat.extent = spec.visual, 1.0
         visual.global_.offwidth, visual.global_.offheight = SIZE
         visual.map.znear, visual.map.zfar = _NEAR, _FAR

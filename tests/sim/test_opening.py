@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from perception_core.articulation.opening.target import Target
 from perception_core.articulation.outline.detectors import make_detector
 from perception_core.articulation.reference import squared_up
 from perception_core.articulation.task import load_task, save_task
+from perception_core.camera.decode import decode_depth
 from perception_core.errors import InputError
 from perception_core.geometry import moved, transform
 from perception_core.outcome import Code, SkillError
@@ -158,10 +160,10 @@ def test_a_marker_with_no_handle_beside_it_is_no_grasp(staged):
     assert (outcome.code, scene.opening < 0.001) == (Code.NO_GRASP, True)
 
 
-def test_a_drawer_that_slides_shut_again_is_no_success(staged):
+def test_a_part_that_the_camera_still_sees_closed_is_no_success(staged):
     scene = staged("drawer")
-    scene.model.joint(JOINT).stiffness[0], scene.model.joint(JOINT).frictionloss[0] = 60, 0.2
-    scene.model.joint(JOINT).damping[0] = 20
+    closed = scene.frame()
+    scene.frame = lambda: closed
     outcome, *_ = run(scene)
     assert (outcome.code, "closed again" in outcome.message) == (Code.MISSED_TARGET, True), outcome
 
@@ -173,6 +175,54 @@ def test_a_cancel_halts_the_arm_and_keeps_the_cover_up(staged):
         world.advance(0.02)
     assert outcome.code == Code.CANCELLED
     assert scene.opening == pytest.approx(0.7, abs=0.05)
+    # A second goal must not let it drop either.
+    assert_refused(scene, Code.BAD_START_POSE, "may hold something", told(scene))
+    assert scene.is_held()
+
+
+def test_a_cover_short_of_upright_stays_in_the_fingers(staged):
+    scene = staged("book")
+    outcome, *_ = run(scene, told(scene), opening=1.0)
+    assert (outcome.code, "still held" in outcome.message, scene.is_held()) == (Code.SUCCESS, True, True)
+    assert scene.opening == pytest.approx(1.0, abs=0.05)
+
+
+def test_a_drawer_that_is_ajar_is_not_pulled_out_of_its_cabinet(staged):
+    scene = staged("drawer", SEED + 2)
+    scene.pose_for(0.08, None)
+    assert_refused(scene, Code.BAD_START_POSE, "close it first")
+
+
+def test_a_cover_is_not_swung_into_what_the_camera_sees(staged):
+    scene = staged("book")
+    target = told(scene)
+    mug = moved(target.motion.at(2.1), target.corners.mean(axis=0)) + np.random.default_rng(0).normal(0, 0.01, (200, 3))
+    assert_refused(scene, Code.NO_PATH, "hit something", replace(target, cloud=mug))
+
+
+def test_a_camera_that_fails_afterwards_leaves_the_opening_a_success(staged):
+    scene = staged("drawer")
+    target = replace(told(scene), marker="20")
+
+    def break_the_camera(skill):
+        if skill.opened:
+            scene.frame = lambda: decode_depth(SimpleNamespace(encoding="rgb8"))
+
+    outcome, *_ = run(scene, target, break_the_camera)
+    assert (outcome.code, "own motion" in outcome.message) == (Code.SUCCESS, True)
+
+
+@pytest.mark.parametrize("robot", ["fr3", "gen3"])
+def test_a_push_on_the_way_to_the_grasp_halts_the_arm(staged, robot):
+    scene = staged("book", robot=robot)
+    hand = scene.model.joint("left finger").bodyid[0]
+
+    def push(skill):
+        if scene.arm.time > 3:
+            scene.data.xfrc_applied[scene.model.body_parentid[hand], :3] = 0, 60, 0
+
+    outcome, *_ = run(scene, told(scene), push)
+    assert (outcome.code, scene.arm.time < 3.3) == (Code.CONTACT, True), outcome
 
 
 def test_a_motion_with_no_model_is_replayed(staged):

@@ -5,7 +5,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from perception_interfaces.action import LearnConstrainedTask
@@ -15,13 +15,16 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from perception.graphs.arguments import SIM
+from perception.ros import bag_topics
 from perception.ros.actions import LINGER_SECONDS, code_of, end_goal, serve_action
+from perception.ros.arm.names import driver_name
 from perception.ros.convert import image_message, or_nan
-from perception.ros.fixed_frames import FixedFrames
+from perception.ros.fixed_frames import cell_poses
 from perception.ros.markers import LATCHED
 from perception.ros.newest import NewestWorker
 from perception.ros.node import OK, Health, ManagedNode, run_node
 from perception.ros.task_camera import TaskCamera, TaskSettings
+from perception.ros.transforms import MOVING_TOPIC, STATIC_TOPIC, LiveTransforms
 from perception_core.arm.cell import load_cell
 from perception_core.arm.profile import load_profile
 from perception_core.articulation.learning.learner import Lesson, learn
@@ -81,13 +84,18 @@ class TaskLearner(ManagedNode[Settings]):
     def load(self) -> None:
         settings = self.settings
         self._detector = make_detector(settings.detector)
-        cell, base = load_cell(settings.cell), load_profile(settings.robot).base_link
-        self._camera = TaskCamera(self, on_frame=lambda pair: self._worker.offer(pair) if self._worker else None)
-        self._frames = FixedFrames(self, cell, base, settings.camera == SIM and not settings.from_bag)
+        cell, self._base = load_cell(settings.cell), load_profile(settings.robot).base_link
+        self._camera = TaskCamera(self, on_frame=self._offer)
+        simulated = settings.camera == SIM and not settings.from_bag
+        topics = (
+            (bag_topics.STATIC_TOPIC, bag_topics.MOVING_TOPIC) if settings.from_bag else (STATIC_TOPIC, MOVING_TOPIC)
+        )
+        self._transforms = LiveTransforms(self, *(driver_name(topic, simulated) for topic in topics))
+        self._fixed = cell_poses(cell)
 
     def unload(self) -> None:
         self._camera.close()
-        self._frames.close()
+        self._transforms.close()
 
     @property
     def busy(self) -> bool:
@@ -95,6 +103,13 @@ class TaskLearner(ManagedNode[Settings]):
 
     def health(self) -> Health:
         return self._camera.problem() or Health(OK, "watching a demonstration" if self._running else "ready to learn")
+
+    def _offer(self, pair: RgbdPair) -> None:
+        if self._worker is not None:
+            with suppress(InputError):  # Learning needs no calibration.
+                pose = self._transforms.locate(self._base, pair.header.frame_id, self._fixed, pair.time)
+                pair = replace(pair, world_T_camera=pose)
+            self._worker.offer(pair)
 
     async def _execute(self, handle: ServerGoalHandle) -> LearnConstrainedTask.Result:
         result = LearnConstrainedTask.Result(range=math.nan, radius=math.nan)
@@ -135,11 +150,8 @@ class TaskLearner(ManagedNode[Settings]):
             finally:
                 self._camera.end()
                 self._worker = None
-        recording, world_T_camera = take.recording, None
-        if recording.first is not None and not self.settings.from_bag:
-            with suppress(InputError):  # Learning needs no calibration.
-                world_T_camera = self._frames.pose(recording.first.frame_id)
-        fitting = self._fitter.submit(learn, recording, self._detector, handle.request.task, world_T_camera)
+        recording = take.recording
+        fitting = self._fitter.submit(learn, recording, self._detector, handle.request.task)
         while not fitting.done():
             await self._report_progress(handle, "fitting", recording)
         return fitting.result()
@@ -154,6 +166,8 @@ class TaskLearner(ManagedNode[Settings]):
                 cause = take.error or (problem.message if problem else "no RGB-D frame arrives")
                 raise SkillError(Code.CAMERA_LOST, str(cause))
             await self._report_progress(handle, "watching" if recording.frames else "waiting", recording)
+        if take.error is None and recording.stirring:
+            raise SkillError(Code.TIMEOUT, f"things still moved after {take.timeout:g} s; give a longer timeout")
         if take.error is not None:
             raise SkillError(Code.CAMERA_LOST, str(take.error)) if isinstance(take.error, InputError) else take.error
 

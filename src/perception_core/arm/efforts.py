@@ -15,6 +15,8 @@ _GRAVITY = np.array([0, 0, -9.81])
 # Prior spreads: a link's mass and first moments, then a joint's offset, friction and inertia.
 _LINK, _JOINT = (3.0, 0.3, 0.3, 0.3), (1.0, 0.5, 0.3)
 _NOISE, _UNMODELLED_INERTIA = 0.2, 0.3
+_BENEFIT_OF_DOUBT = 25.0
+"""Errors are alike from one sample to the next, so the fit is far less sure than its count of samples says."""
 _SLIDING_SPEED = 0.01
 _USUAL_WRENCH = np.repeat([20.0, 1.0], 3)
 _SMOOTHING_SECONDS, _LONGEST_GAP = 0.06, 0.3
@@ -27,29 +29,36 @@ class EffortModel:
         self._chain, self._tool, count = chain, flange_T_tool[:3, 3], len(chain.names)
         self._information = np.diag(np.append(np.tile(_LINK, count), np.repeat(_JOINT, count)) ** -2.0)
         self._evidence = np.zeros(len(self._information))
-        self._fitted: Floats | None = None
+        self._fitted: Floats = np.zeros(len(self._evidence))
         self._last: Joints | None = None
         self._smoothed = np.zeros((count, len(self._evidence) + 1))
         """The regressor, and last the efforts. Smoothing both alike keeps them in step."""
 
-    def learn(self, joints: Joints) -> None:
-        if self._take(joints):
-            rows, efforts = self._smoothed[:, :-1], self._smoothed[:, -1]
-            weight = (_NOISE + _UNMODELLED_INERTIA * np.linalg.norm(rows[:, -len(rows) :])) ** -2
-            self._information += weight * rows.T @ rows
-            self._evidence += weight * rows.T @ efforts
-            self._fitted = None
+    def learn(self, joints: Joints) -> float | None:
+        """Returns the newtons that what was learned before cannot explain. None without efforts."""
+        if not self._take(joints):
+            return None
+        rows, efforts = self._smoothed[:, :-1], self._smoothed[:, -1]
+        noise = (_NOISE + _UNMODELLED_INERTIA * np.linalg.norm(rows[:, -len(rows) :])) ** 2
+        doubt = rows @ np.linalg.solve(self._information, rows.T)
+        surprise = self._load(joints, _BENEFIT_OF_DOUBT * doubt + noise * np.eye(len(rows)))
+        self._information += rows.T @ rows / noise
+        self._evidence += rows.T @ efforts / noise
+        self._fitted = np.linalg.solve(self._information, self._evidence)
+        return surprise
 
     def force(self, joints: Joints) -> float | None:
         """Newtons at the tool's point. None without efforts."""
         if not (self._take(joints) and self._evidence.any()):
             return None
-        if self._fitted is None:
-            self._fitted = np.linalg.solve(self._information, self._evidence)
+        return self._load(joints, _NOISE**2 * np.eye(len(joints.positions)))
+
+    def _load(self, joints: Joints, covariance: Floats) -> float:
+        """The likeliest force, given the covariance of the efforts' errors."""
         jacobian = self._chain.jacobian(joints.positions).copy()
         jacobian[:3] += np.cross(jacobian[3:].T, self._chain.tip(joints.positions)[:3, :3] @ self._tool).T
-        levers, load = jacobian.T * _USUAL_WRENCH, self._smoothed @ np.append(-self._fitted, 1)
-        wrench = np.linalg.solve(levers.T @ levers + _NOISE**2 * np.eye(6), levers.T @ load) * _USUAL_WRENCH
+        levers, left_over = jacobian.T * _USUAL_WRENCH, self._smoothed @ np.append(-self._fitted, 1)
+        wrench = levers.T @ np.linalg.solve(levers @ levers.T + covariance, left_over) * _USUAL_WRENCH
         return float(np.linalg.norm(wrench[:3]))
 
     def _take(self, joints: Joints) -> bool:

@@ -29,31 +29,33 @@ class ForceGuard:
         self.force = 0.0
         """The newest estimate, in newtons."""
 
-    def note_free(self, seen: Observation[Any]) -> None:
-        """Call it at each tick until contact may begin. The last ticks, which should be at rest, give the tare."""
-        self._efforts.learn(seen.joints)
+    def check_free(self, seen: Observation[Any]) -> None:
+        """At each tick until contact may begin. The last ticks, at rest, give the tare. Raises SkillError."""
+        force = self._efforts.learn(seen.joints)
         if seen.wrench is None:
             self._untouched.clear()
-            return
-        self._untouched.append(force := seen.wrench[:3])
-        self._first = force if self._first is None else self._first
-        if (change := np.linalg.norm(force - self._first)) > _COLLISION:
-            raise SkillError(Code.CONTACT, f"halted by a force of {change:.0f} N where nothing should be")
+        else:
+            self._untouched.append(seen.wrench[:3])
+            self._first = seen.wrench[:3] if self._first is None else self._first
+            force = float(np.linalg.norm(seen.wrench[:3] - self._first))
+        self._judge(seen, force, _COLLISION)
 
     def follow(self, trajectory: Trajectory, sent: float) -> None:
         self._spline, self._sent = trajectory.spline(), sent
 
     def check(self, seen: Observation[Any], limit: float) -> None:
         """Raises SkillError."""
-        estimate = self._efforts.force(seen.joints)
+        force = self._efforts.force(seen.joints)
         if seen.wrench is not None and self._untouched:
-            self.force = float(np.linalg.norm(seen.wrench[:3] - np.mean(self._untouched, axis=0)))
-        elif estimate is not None:
-            self.force = estimate
-        else:
+            force = float(np.linalg.norm(seen.wrench[:3] - np.mean(self._untouched, axis=0)))
+        self._judge(seen, force, limit)
+
+    def _judge(self, seen: Observation[Any], force: float | None, limit: float) -> None:
+        if force is None:
             raise unguarded()
-        if self.force > limit:
-            raise SkillError(Code.CONTACT, f"halted by a force of {self.force:.0f} N")
+        self.force = force
+        if force > limit:
+            raise SkillError(Code.CONTACT, f"halted by a force of {force:.0f} N")
         expected = self._spline(np.clip(seen.joints.time - self._sent - _LAGS, 0, self._spline.x[-1]))
         *path, tool = self._chain.tip(np.vstack([expected, seen.joints.positions])) @ np.append(self._tool, 1)
         if (off := np.linalg.norm(path - tool, axis=1).min()) > MAX_DEFLECTION:

@@ -1,7 +1,7 @@
 """The pieces that skills are built from, and two small skills made of them. Their feedback is a phase's name."""
 
 from collections.abc import Callable, Generator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -36,11 +36,15 @@ class Motions:
             raise SkillError(Code.CANCELLED, "cancelled; the arm was halted")
         self.seen = yield step
 
+    def compute(self, phase: str, work: Callable[[], Result]) -> Piece[Result]:
+        """Do slow work while the arm stays supervised."""
+        yield from self.step(Step(phase, compute=work))
+        return cast(Result, self.seen.computed)
+
     def move(self, plan: Planner, max_force: float | None = None) -> Piece[None]:
         """Plan, then move. With `max_force`, a larger change of force than that halts the arm, as does losing it."""
         start = self.seen.joints.positions
-        yield from self.step(Step("planning", compute=lambda: plan(start)))
-        trajectory = self.seen.computed
+        trajectory = yield from self.compute("planning", lambda: plan(start))
         tare = np.zeros(3) if max_force is None else (yield from self._tare())
         yield from self.step(Step("moving", trajectory))
         while self.seen.moving:
@@ -48,9 +52,11 @@ class Motions:
                 raise SkillError(Code.CONTACT, f"halted by a force of {force:.1f} N")
             yield from self.step(Step("moving"))
 
-    def grip(self, grip: Grip) -> Piece[None]:
+    def grip(self, grip: Grip, watch: Callable[[], None] = lambda: None) -> Piece[None]:
+        """`watch` is called at each tick, and may raise SkillError."""
         yield from self.step(Step("gripping", grip=grip))
         while self.seen.moving:
+            watch()
             yield from self.step(Step("gripping"))
 
     def _tare(self) -> Piece[Floats]:

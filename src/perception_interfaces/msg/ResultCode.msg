@@ -31,7 +31,7 @@ string CAMERA_LOST="CAMERA_LOST"
 # No cup with a clear level is in sight, its position is unknown, or it is not where the cell says.
 string NO_CUP="NO_CUP"
 string CUP_MOVED="CUP_MOVED"
-# The source is not upright.
+# The source is not upright. For an opening: the fingers may hold something, or a drawer is open already.
 string BAD_START_POSE="BAD_START_POSE"
 # The cup held more than the target to begin with.
 string ALREADY_FULLER="ALREADY_FULLER"

@@ -72,7 +72,7 @@ class Demonstration:
         recording = Recording()
         for frame in self.frames(rate):
             recording.add(frame)
-        return learn(recording, make_detector(), self._scene.kind, self._scene.calibration)
+        return learn(recording, make_detector(), self._scene.kind)
 
 
 def _eased(seconds: float, span: tuple[float, float]) -> float:

@@ -195,7 +195,7 @@ def _camera_pose(kind: Kind, rng: np.random.Generator) -> Floats:
     back = np.array([np.cos(rise) * np.cos(bearing), np.cos(rise) * np.sin(bearing), np.sin(rise)])
     right = unit(np.cross((0, 0, 1), back))
     turn = Rotation.from_matrix(np.column_stack([right, np.cross(right, back), -back]))
-    return transform(target + rng.uniform(0.65, 0.8) * back, turn)
+    return transform(target + (rng.uniform(0.65, 0.8) + 0.12 * (kind != "book")) * back, turn)
 
 
 def _add_person(spec: mujoco.MjSpec, rng: np.random.Generator) -> None:

@@ -78,7 +78,11 @@ def add_book(spec: mujoco.MjSpec, rng: np.random.Generator, marking: Marking) ->
     tape = {"stiffness": rng.uniform(0.0002, 0.001), "damping": 2e-4, "armature": 1e-5}
     tab.add_joint(axis=(0, 1, 0), range=(0, 3.5), **tape)
     add_box(tab, (-0.04, -half, 0), (0, half, 0.035), random_colour(rng), mass=0.006, **THING)
-    at = (x - rng.uniform(0.025, 0.028), along - side * _GRASP.offset, 0)
+    at = (
+        x - sticker("qr" if marking == "qr" else "aruco").side / 2 - rng.uniform(0.001, 0.004),
+        along - side * _GRASP.offset,
+        0,
+    )
     face_T_marker = transform(at, Rotation.from_euler("z", (side < 0) * np.pi))
     face_T_marker = _add_marker(spec, part, face_T_marker, marking, rng, ridge="tab")
     return Specimen(body, np.array([width, height]), np.array([(-x, -y, -thickness), (x, y, 0)]), hinge, face_T_marker)
@@ -158,7 +162,7 @@ def _add_frame(body: Any, opening: Floats, width: float, front: float, colour: A
 def _add_marker(
     spec: mujoco.MjSpec, part: Any, intended: Floats, marking: Marking, rng: np.random.Generator, ridge: Ridge
 ) -> Floats:
-    """It is stuck on a little crooked. Returns face_T_marker."""
+    """The printed sheet's card, stuck on a little crooked. Returns face_T_marker."""
     face_T_marker = intended @ transform((*rng.normal(0, 0.001, 2), 0), Rotation.from_euler("z", rng.normal(0, 0.03)))
     number = int(rng.choice(ARUCO_NUMBERS[ridge]))
     if marking != "none":
@@ -166,6 +170,8 @@ def _add_marker(
         picture = np.kron(cells / 255, np.ones((256 // len(cells),) * 2))[..., None].repeat(3, axis=2)
         holder, material = part.add_body(**placed(face_T_marker)), add_print(spec, 0.06 + 0.88 * picture, 0)
         add_box(holder, (-side / 2, -side / 2, 0), (side / 2, side / 2, 0.0002), material=material, **LOOKS_ONLY)
+        reach = _GRASP.offset - _GRASP.thickness / 2
+        add_box(holder, (-side / 2, side / 2, 0), (side / 2, reach, 0.0002), np.full(3, 0.94), **LOOKS_ONLY)
     return face_T_marker
 
 

@@ -10,9 +10,9 @@ from perception_core.arm.gate import SafetyGate
 from perception_core.arm.lockstep import TICK, run_lockstep
 from perception_core.arm.supervisor import Outcome, Supervisor
 from perception_core.articulation.motion import Hinge, Motion
+from perception_core.articulation.opening.looking import Shot, Sighting
 from perception_core.articulation.opening.sighting import Sight
-from perception_core.articulation.opening.skill import Opening, Shot
-from perception_core.articulation.opening.target import Target
+from perception_core.articulation.opening.skill import Opening
 from perception_core.articulation.outline.detectors import make_detector
 from perception_core.articulation.task import Task
 from perception_core.camera.rgbd import RgbdFrame
@@ -75,7 +75,7 @@ class Trial:
         return f"{self.outcome.code}: {self.outcome.message} ({truth})"
 
 
-def run_trial(scene: Scene, task: Task, shown: float, sight: Callable[[RgbdFrame], Target] | None = None) -> Trial:
+def run_trial(scene: Scene, task: Task, shown: float, sight: Sighting | None = None) -> Trial:
     """`shown` is how far the demonstration truly opened."""
     gate = SafetyGate(CollisionModel(scene.arm.arm, scene.cell))
     skill = Opening(gate.model, task, sight or Sight(task, make_detector()))

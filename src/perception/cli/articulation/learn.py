@@ -47,7 +47,7 @@ def _learn(arguments: argparse.Namespace) -> None:
         if recording.ended:
             break
     try:
-        lesson = learn(recording, detector, arguments.name, frame.world_T_camera)
+        lesson = learn(recording, detector, arguments.name)
     except SkillError as error:
         raise InputError(f"{arguments.bag}: {error}") from error
     save_task(lesson.task, path, arguments.overwrite)

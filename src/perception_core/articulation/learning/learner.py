@@ -19,7 +19,7 @@ from perception_core.articulation.reference import Hold, facing, learn_edge, squ
 from perception_core.articulation.task import FrameRule, Line, Link, Model, Object, Task
 from perception_core.config import Pose
 from perception_core.errors import FrameError
-from perception_core.geometry import Floats, inverse, moved, unit
+from perception_core.geometry import inverse, moved, unit
 from perception_core.outcome import Code, SkillError
 
 _IN_PLANE = np.sin(np.radians(25))
@@ -46,8 +46,8 @@ class Lesson:
         return f"{model.type}, by {amount}{where}"
 
 
-def learn(recording: Recording, detector: Detector, name: str, world_T_camera: Floats | None = None) -> Lesson:
-    """`name` serves where the detector gives none. The world's z axis points up. Raises SkillError."""
+def learn(recording: Recording, detector: Detector, name: str) -> Lesson:
+    """`name` serves where the detector gives none. Raises SkillError."""
     trails = _moving_trails(recording)
     trail, tree = _main_part(trails)
     fit = fit_joint(trail.poses[:, :3, 3], Rotation.from_matrix(trail.poses[:, :3, :3]).as_quat())
@@ -59,6 +59,7 @@ def learn(recording: Recording, detector: Detector, name: str, world_T_camera: F
         reach = max(reach, widest_swing(recording, face.corners, Hinge(fit.center, fit.axis)))
     if rule.path is not None:
         reach = float(np.linalg.norm(np.diff([pose.position for pose in rule.path], axis=0), axis=1).sum())
+    world_T_camera = recording.world_T_camera
     seen = Object(
         name=name if face.name == UNNAMED else face.name,
         inset=face.inset,

@@ -50,6 +50,8 @@ class Recording:
         self._markers, self._features = MarkerTracker(), FeatureTracker()
         self._sightings: dict[str, tuple[RgbdFrame, list[tuple[float, Floats]]]] = {}
         self.first: RgbdFrame | None = None
+        self.world_T_camera: Floats | None = None
+        """From the first frame that has it. That world's z axis is taken to point up."""
         self.frames = 0
         self.depths: list[tuple[float, NDArray[np.float16]]] = []
         self.depth_step = 1
@@ -81,6 +83,10 @@ class Recording:
     def markers(self) -> list[str]:
         return list(self._sightings)
 
+    @property
+    def stirring(self) -> bool:
+        return self._last_change is not None and self._last_change == self.depths[-1][0]
+
     def trails(self) -> list[Trail]:
         """Of the parts that moved: the marked ones, farthest first, or else the others, most convincing first."""
         if (marked := self._marked_movers()) or self.first is None:
@@ -103,8 +109,11 @@ class Recording:
             raise FrameError("the picture's size or its clock jumped; record the demonstration in one take")
         if frame.time - first.time > MAX_SECONDS:
             raise InputError(f"the demonstration is past the limit of {MAX_SECONDS:g} s; record the opening alone")
-        then, now = first.world_T_camera, frame.world_T_camera
-        if then is not None and now is not None and (pose_distance(then, now) > _CAMERA_SHAKE).any():
+        if self.world_T_camera is None:
+            self.world_T_camera = frame.world_T_camera
+        elif (now := frame.world_T_camera) is not None and (
+            pose_distance(self.world_T_camera, now) > _CAMERA_SHAKE
+        ).any():
             raise FrameError("the camera moved; keep it still throughout the demonstration")
 
     def _watch_for_end(self, frame: RgbdFrame) -> None:

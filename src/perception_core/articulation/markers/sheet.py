@@ -41,7 +41,7 @@ def write_sheet(path: Path, kind: Kind, grasp: Grasp | None = None) -> int:
     _write(page, _LEFT, 263, "Grasp markers", size=13, ha="left", color="black", weight="bold")
     advice = (
         "Print at 100%, not fit to page, on matt paper. Cut along the dashes and stick the card down flat,\n"
-        "with the arrow pointing at the tab or the handle, which stands on the dotted line. Use each number once."
+        "wholly on the part, with the arrow's tip at the side of the tab or the handle. Use each number once."
     )
     _write(page, _LEFT, 256, advice, size=8, ha="left")
     count = _draw_cards(page, kind, grasp)
@@ -70,7 +70,6 @@ def _draw_cards(page: Axes, kind: Kind, grasp: Grasp) -> int:
     for place, number in enumerate((ARUCO_NUMBERS[grasp.ridge] if kind == "aruco" else range(count))[:count]):
         left, bottom = _LEFT + place % _COLUMNS * _CARD_WIDTH, _CARDS_TOP - (place // _COLUMNS + 1) * height
         x, y = left + _CARD_WIDTH / 2, bottom + _LABEL + half
-        page.add_patch(Rectangle((left, bottom), _CARD_WIDTH, height, fill=False, ec="0.6", lw=0.4, ls=(0, (6, 6))))
         _draw_cells(page, sticker(kind, number, grasp).cells, x, y, 2 * half)
         _write(
             page,
@@ -80,11 +79,12 @@ def _draw_cards(page: Axes, kind: Kind, grasp: Grasp) -> int:
         )
         tip = y + offset - thickness / 2 if reaches_ridge else bottom + height - 2
         _arrow(page, (x, y + half + 1), (x, tip), "-|>")
+        cut = {"fill": False, "ec": "0.6", "lw": 0.4, "ls": (0, (6, 6))}
+        page.add_patch(Rectangle((x - half, y - half), 2 * half, tip - y + half, **cut))
         if tip - y - half > 10:
-            _write(page, x + 2, (y + half + tip) / 2, f"ridge {offset:g} mm from\nthe marker's centre", ha="left")
+            _write(page, x + 1.5, (y + half + tip) / 2, f"ridge's middle\n{offset:g} mm from\nthe centre", ha="left")
         if reaches_ridge:
             page.add_patch(Rectangle((x - _TAB_LENGTH / 2, tip), _TAB_LENGTH, thickness, fc=_PALE, ec="none"))
-            page.plot((left, left + _CARD_WIDTH), (y + offset,) * 2, color=_INK, lw=0.8, ls=":")
     return count
 
 
@@ -114,11 +114,11 @@ def _draw_book(page: Axes) -> None:
     page.add_patch(Rectangle((left, bottom), width, height, fill=False, ec=_INK, lw=0.6))
     page.plot((left, left), (bottom, bottom + height), color=_INK, lw=2.5)
     _write(page, left + 2.5, bottom + height / 2, "spine", rotation=90)
-    for name, y, tall, colour in (("tab", 53.0, 2.0, _INK), ("marker", 39.0, 9.0, _PALE)):
+    for name, y, tall, colour in (("tab", 53.0, 2.0, _INK), ("card", 39.0, 14.0, _PALE)):
         page.add_patch(Rectangle((left + width - 9, y), 9, tall, fc=colour, ec=_INK, lw=0.6))
         _write(page, left + width - 10.5, y + tall / 2, name, ha="right")
     advice = (
-        "Stand the tab flush with the\nfore-edge, at right angles to the\nspine. Tape it along that edge\n"
+        "Put the card and the tab flush\nwith the fore-edge, square to it.\nTape the tab along that edge\n"
         "alone, so that it can swivel.\n\nOn a door or a drawer, the\nhandle is the ridge."
     )
     _write(page, left + width + 4, 49, advice, size=8, ha="left")

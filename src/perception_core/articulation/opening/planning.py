@@ -10,8 +10,8 @@ import numpy as np
 from scipy.interpolate import CubicSpline, PchipInterpolator
 
 from perception_core.arm.cartesian import line, plan_cartesian
+from perception_core.arm.collision.cloud import obstacle_points
 from perception_core.arm.collision.model import CollisionModel
-from perception_core.arm.collision.shapes import Shape
 from perception_core.arm.ik import terms
 from perception_core.arm.ik.collision_terms import clearance, self_collision
 from perception_core.arm.ik.solver import IkError, Solver
@@ -19,7 +19,7 @@ from perception_core.arm.planner import plan_path
 from perception_core.arm.timing import time_paths, time_waypoints
 from perception_core.arm.trajectory import Trajectory
 from perception_core.articulation.motion import Hinge
-from perception_core.articulation.opening.surroundings import NEAR_GRASP, PART_MARGIN, obstacle_models
+from perception_core.articulation.opening.surroundings import NEAR_GRASP, obstacle_models, require_free_swing
 from perception_core.articulation.opening.target import Target
 from perception_core.geometry import Floats, inverse, moved, transform, unit
 from perception_core.outcome import Code, SkillError
@@ -37,7 +37,7 @@ _LARGEST_STEP = 0.7
 _ROOM = 0.006
 """Kept from everything along the sketch, so that a refined axis still has a free path."""
 _STOP_ROOM = 0.06
-_SPEED, _TURN_RATE, _APPROACH_SPEED = 0.1, 0.45, 0.05
+_SPEED, _TURN_RATE, _APPROACH_SPEED, _TRANSIT_SPEED = 0.1, 0.45, 0.05, 0.25
 _SECONDS_TO_SPEED = 0.35
 
 
@@ -76,10 +76,21 @@ def _straight(model: CollisionModel, start: Floats, end: Floats) -> Trajectory:
     return time_paths([path], model.arm, rate, rate / _SECONDS_TO_SPEED)
 
 
+def _slowed(model: CollisionModel, transit: Trajectory) -> Trajectory:
+    """Slow enough for a guard to stop it softly."""
+    tool = (model.arm.chain.tip(transit.positions) @ model.cell.tool.matrix())[:, :3, 3]
+    speeds = np.linalg.norm(np.diff(tool, axis=0), axis=1) / np.diff(transit.times)
+    stretch = max(1.0, speeds.max() / _TRANSIT_SPEED)
+    return Trajectory(
+        transit.times * stretch, transit.positions, transit.velocities / stretch, transit.accelerations / stretch**2
+    )
+
+
 def plan_opening(bare: CollisionModel, target: Target, opening: float, start: Floats) -> Plan:
     """Try the leans of the hand along the ridge, and the arm's postures, until one serves throughout."""
-    everything, around = obstacle_models(bare, target, start)
-    _require_free_swing(bare, target, opening)
+    seen = obstacle_points(bare, target.cloud, start)
+    require_free_swing(bare.cell, seen, target, opening)
+    everything, around = obstacle_models(bare, seen, target, start)
     farthest, refusal = 0.0, None
     for base_T_grasp, sketch in _sketches(around, target, opening, start):
         if len(sketch) <= _WAYPOINTS:
@@ -150,7 +161,7 @@ def _worked_out(
         _require_clear_of_part(around, target, share * opening, path(share))
     retreat = _way_out(around, target, opening, path(1))
     approach = _straight(around, sketch[0], sketch[1])
-    transit = time_waypoints(plan_path(everything, start, sketch[0], seconds=1.0), around.arm)
+    transit = _slowed(around, time_waypoints(plan_path(everything, start, sketch[0], seconds=1.0), around.arm))
     return Plan(target, opening, grasp, transit, approach, path, retreat, around)
 
 
@@ -203,15 +214,3 @@ def _part_points(target: Target, opening: float) -> Floats:
 def _require_clear_of_part(model: CollisionModel, target: Target, opening: float, positions: Floats) -> None:
     if model.is_on_arm(_part_points(target, opening), positions, padding=0.003).any():
         raise SkillError(Code.NO_PATH, "the part would hit the arm as it opens")
-
-
-def _require_free_swing(bare: CollisionModel, target: Target, opening: float) -> None:
-    """The gate knows only the arm, so the part itself is kept out of the cell's keep-out zones and obstacles here."""
-    face = target.face_points
-    swept = np.array([moved(target.motion.at(value), face) for value in np.linspace(0, opening, 30)])
-    zones: dict[str, Shape] = {**bare.cell.keep_out, **bare.cell.obstacles}
-    for name, zone in zones.items():
-        inside = zone.contains(swept).any(axis=1)
-        # An obstacle that the closed face is in already is its own cabinet.
-        if inside.any() and (name in bare.cell.keep_out or not zone.contains(face, PART_MARGIN).any()):
-            raise SkillError(Code.NO_PATH, f"the part would move into {name!r} as it opens")

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 from perception_core.articulation.grasp import Grasp
 from perception_core.articulation.markers.pose import locate
 from perception_core.articulation.markers.reading import Marker, find_markers
-from perception_core.articulation.motion import Hinge
-from perception_core.articulation.opening.surroundings import cloud_around
+from perception_core.articulation.motion import Hinge, Slide
+from perception_core.articulation.opening.surroundings import cloud_around, standing_out
 from perception_core.articulation.opening.target import Target
 from perception_core.articulation.outline.detection import Detector
 from perception_core.articulation.outline.face import find_face
@@ -22,6 +22,8 @@ from perception_core.geometry import Floats, moved, unit
 from perception_core.outcome import Code, SkillError
 
 _TAB_LENGTH = 0.04
+_AJAR = 0.05
+"""A closed front stands less far out than this from its carcass or plinth."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class Sight:
             raise SkillError(Code.NO_GRASP, str(error)) from error
         pivot = _pivot(corners, hold, motion) if grasp.ridge == "tab" and isinstance(motion, Hinge) else None
         cloud = cloud_around(frame, base_T_camera, corners)
+        # Pulled as far again, a drawer could leave its cabinet.
+        reach = self.task.model.range + _AJAR
+        if isinstance(motion, Slide) and wanted.inset and (out := standing_out(cloud, corners, reach)) > _AJAR:
+            raise SkillError(Code.BAD_START_POSE, f"the {wanted.name} stands {1000 * out:.0f} mm out; close it first")
         viewpoint, lag = base_T_camera[:3, 3], float(pivot is not None)
         return Target(corners, base_T_marker, grasp, base_T_frame, motion, cloud, viewpoint, pivot, lag, marker.text)
 

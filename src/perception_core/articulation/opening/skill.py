@@ -4,23 +4,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol, cast
 
 import numpy as np
 
 from perception_core.arm.collision.model import CollisionModel
-from perception_core.arm.gripper import Grip
+from perception_core.arm.gripper import WIDTH_TOLERANCE, Grip
 from perception_core.arm.guard import ForceGuard, unguarded
 from perception_core.arm.motions import Motions, Piece
 from perception_core.arm.skill import Observation, Step, Steps
 from perception_core.arm.trajectory import Trajectory
 from perception_core.articulation.motion import Hinge, Motion
+from perception_core.articulation.opening.looking import Shot, Sighting, find_target, look_back
 from perception_core.articulation.opening.planning import Plan, plan_opening, plan_retreat, plan_stage
 from perception_core.articulation.opening.refinement import refined
-from perception_core.articulation.opening.sighting import seen_opening
 from perception_core.articulation.opening.target import Target
 from perception_core.articulation.task import Task
-from perception_core.camera.rgbd import RgbdFrame
 from perception_core.errors import InputError
 from perception_core.geometry import Floats, inverse, moved, transform
 from perception_core.outcome import Code, SkillError
@@ -33,19 +31,9 @@ _TAB_SWING, _HANDLE_SWING, _MOST_SWING = np.radians([150, 123, 175])
 """A cover falls open from the first. Past the second, few arms can reach around a door."""
 _ROLLS = np.radians([0, 20, 35, 43])
 """How far a round bar may turn in the fingers, where the arm cannot follow a door otherwise."""
-_LOOK_SECONDS, _LOOKS, _STILL = 5.0, 4, 0.004
 _FINGER_ROOM, _RELEASE, _SLIPPED = 0.04, 0.014, 0.002
 _REST_SECONDS = 0.25
 _STAYS_OPEN = 0.7
-
-
-class Shot(Protocol):
-    """A frame that is decoded only when asked for, off the supervisor's thread."""
-
-    @property
-    def time(self) -> float: ...
-
-    def frame(self) -> RgbdFrame: ...
 
 
 class Opening:
@@ -58,7 +46,7 @@ class Opening:
         self,
         model: CollisionModel,
         task: Task,
-        sight: Callable[[RgbdFrame], Target],
+        sight: Sighting,
         opening: float = 0.0,
         max_force: float = DEFAULT_MAX_FORCE,
         grip_force: float = DEFAULT_GRIP_FORCE,
@@ -84,64 +72,31 @@ class Opening:
         self._do = do = Motions(first)
         if first.wrench is None and first.joints.efforts is None:
             raise unguarded()
-        self.target = target = yield from self._look()
+        self.target = target = yield from find_target(do, self._sight)
         self.motion, start = target.motion, do.seen.joints.positions
-        self.plan = plan = yield from self._computed("planning", partial(self._plan, target, start))
-        target = plan.target
+        self.plan = plan = yield from do.compute("planning", partial(self._plan, target, start))
         yield from do.step(Step("planning", plan.whole, rehearsal=True))
 
-        room = Grip(min(target.grasp.thickness + _FINGER_ROOM, self._gripper.widths[-1]))
-        # A driver that needs a width takes any closing for a grasp, and fails it when nothing is there.
-        if not self._gripper.needs_width or (do.seen.grip_width or 0) < (room.width or 0):
-            yield from do.grip(room)
+        yield from self._ready_fingers(target)
         yield from self._travel(plan.transit)
         yield from self._guarded("approaching", plan.approach)
         yield from self._close(target)
-        yield from self._open(plan, target)
+        yield from self._open(plan, plan.target)
+        done = f"opened by {self._in_words(self.opened)}"
+        if target.would_fall(self.opened):
+            return f"{done}, and still held, since it would fall shut"
         yield from do.grip(Grip(min((do.seen.grip_width or 0) + _RELEASE, self._gripper.widths[-1])))
-        retreat = partial(plan_retreat, plan, do.seen.joints.positions)
-        yield from self._guarded("retreating", (yield from self._computed("retreating", retreat)))
-        if target.marker:
-            yield from self._confirm(target)
-        return f"opened by {self._in_words(self.opened)}"
+        retreat = yield from do.compute("retreating", partial(plan_retreat, plan, do.seen.joints.positions))
+        yield from self._guarded("retreating", retreat)
+        yield from do.grip(Grip(self._gripper.widths[-1]))
 
-    def _look(self) -> Piece[Target]:
-        """Until two frames agree: a hand may still be putting the object down."""
-        last, failure = None, None
-        for _ in range(_LOOKS):
-            shot = yield from self._next_shot()
-            found = yield from self._computed("looking", partial(self._try_sight, shot))
-            if isinstance(found, SkillError):
-                failure = found
-            elif last is not None and _agree(last, found):
-                return found
-            else:
-                last = found
-        raise failure or SkillError(Code.NO_OBJECT, "the object or its outline does not keep still")
-
-    def _next_shot(self) -> Piece[Shot]:
-        do, began = self._do, self._do.seen.time
-        while (shot := do.seen.percept) is None or not 0 <= shot.time - began <= _LOOK_SECONDS:
-            if do.seen.time > began + _LOOK_SECONDS:
-                raise SkillError(Code.CAMERA_LOST, "no new RGB-D frame arrives; check the camera and the clocks")
-            yield from do.step(Step("looking"))
-        return cast(Shot, shot)
-
-    def _confirm(self, target: Target) -> Piece[None]:
-        """The arm cannot feel that it only dragged a light book, or that a drawer slid shut again."""
-        shot = yield from self._next_shot()
-        seen = yield from self._computed("looking", lambda: seen_opening(shot.frame(), target))
-        if seen is not None and seen < _STAYS_OPEN * self.opened:
+        # The arm cannot feel that it only dragged a light book, or that a drawer slid shut again.
+        if (seen := (yield from look_back(do, target))) is None:
+            return f"{done}, by the arm's own motion"
+        if seen < _STAYS_OPEN * self.opened:
             amounts = f"went through {self._in_words(self.opened)}, but the part is open by {self._in_words(seen)}"
             raise SkillError(Code.MISSED_TARGET, f"the hand {amounts}; it closed again, or the object was dragged")
-
-    def _try_sight(self, shot: Shot) -> Target | SkillError:
-        try:
-            return self._sight(shot.frame())
-        except SkillError as error:
-            return error
-        except InputError as error:
-            return SkillError(Code.CAMERA_LOST, str(error))
+        return f"{done}, as the camera confirms"
 
     def _plan(self, target: Target, start: Floats) -> Plan:
         Grip(target.grasp.thickness, self._grip_force).check(self._gripper)
@@ -165,19 +120,28 @@ class Opening:
             for roll in (_ROLLS if rolls else _ROLLS[:1])
         ]
 
+    def _ready_fingers(self, target: Target) -> Piece[None]:
+        width, (closed, *_, widest) = self._do.seen.grip_width, self._gripper.widths
+        if width is None or closed + _SLIPPED < width < widest - WIDTH_TOLERANCE:
+            raise SkillError(Code.BAD_START_POSE, "the fingers may hold something; open them fully, as with /arm/grip")
+        # A driver that needs a width takes any closing for a grasp, and fails it when nothing is there.
+        if (room := min(target.grasp.thickness + _FINGER_ROOM, widest)) > width or not self._gripper.needs_width:
+            yield from self._do.grip(Grip(room))
+
     def _travel(self, transit: Trajectory) -> Piece[None]:
         do = self._do
+        self.guard.follow(transit, do.seen.time)
         yield from do.step(Step("moving", transit))
         until = np.inf
         while do.seen.time < until:
-            self.guard.note_free(do.seen)
+            self.guard.check_free(do.seen)
             until = np.inf if do.seen.moving else min(until, do.seen.time + 2 * _REST_SECONDS)
             yield from do.step(Step("moving"))
 
     def _close(self, target: Target) -> Piece[None]:
-        width = target.grasp.thickness if self._gripper.needs_width else None
+        do, width = self._do, target.grasp.thickness if self._gripper.needs_width else None
         try:
-            yield from self._do.grip(Grip(width, self._grip_force))
+            yield from do.grip(Grip(width, self._grip_force), lambda: self.guard.check(do.seen, self._max_force))
         except SkillError as error:
             if error.code != Code.GRIP_FAILED:
                 raise
@@ -201,7 +165,7 @@ class Opening:
             return motion, plan_stage(plan, replace(target, motion=motion), closed, span, start)
 
         for share in _STAGES:
-            motion, stage = yield from self._computed("opening", partial(next_stage, share, do.seen.joints.positions))
+            motion, stage = yield from do.compute("opening", partial(next_stage, share, do.seen.joints.positions))
             self.motion = motion
             yield from self._guarded("opening", stage, watch)
 
@@ -216,18 +180,9 @@ class Opening:
                 return
             yield from do.step(Step(phase))
 
-    def _computed(self, phase: str, work: Callable[[], Any]) -> Piece[Any]:
-        yield from self._do.step(Step(phase, compute=work))
-        return self._do.seen.computed
-
     def _tool(self) -> Floats:
         return self._model.arm.chain.tip(self._do.seen.joints.positions) @ self._model.cell.tool.matrix()
 
     def _in_words(self, opening: float) -> str:
         hinged = self._task.model.type == "revolute"
         return f"{np.degrees(opening):.0f} degrees" if hinged else f"{1000 * opening:.0f} mm"
-
-
-def _agree(first: Target, second: Target) -> bool:
-    gaps = np.linalg.norm(first.corners[:, None] - second.corners, axis=2).min(axis=0)
-    return bool(max(*gaps, np.linalg.norm(first.grasp_point - second.grasp_point)) < _STILL)

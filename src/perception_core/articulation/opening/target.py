@@ -8,7 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from perception_core.articulation.grasp import Grasp
 from perception_core.articulation.motion import Hinge, Motion
-from perception_core.geometry import Floats, moved, transform
+from perception_core.geometry import Floats, moved, transform, unit
+
+_CLEARLY = np.radians(12)
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,14 @@ class Target:
 
     def anchor_path(self, motion: Motion, opening: float) -> Floats:
         return np.array([moved(motion.at(value), self.anchor) for value in np.linspace(0, opening, 30)])
+
+    def would_fall(self, opening: float) -> bool:
+        """Whether gravity may shut the part from there. A lid needs to be well past upright."""
+        step = np.diff(
+            [moved(self.motion.at(opening + more), self.corners.mean(axis=0)) for more in (-0.001, 0)], axis=0
+        )
+        is_lid = isinstance(self.motion, Hinge) and abs(self.motion.direction[2]) < np.cos(_CLEARLY)
+        return bool(unit(step[0])[2] > (-1 if is_lid else 1) * np.sin(_CLEARLY))
 
     def carried(self, base_T_grasp: Floats, displacement: Floats) -> Floats:
         """Where the tool is when the part has moved so."""
