@@ -6,12 +6,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
+from perception_core.arm.compiled import kernel
 from perception_core.articulation.joints import curves
 from perception_core.articulation.joints.free import fit_path
+from perception_core.articulation.joints.mlesac import draws
 from perception_core.articulation.joints.model import Candidate, Floats, Indices, JointFit, Model, squares
 from perception_core.articulation.joints.outliers import distinct, on_the_path
 from perception_core.articulation.joints.selection import DECISIVE, Evidence, weigh
-from perception_core.articulation.joints.stretches import inflation, stretches
+from perception_core.articulation.joints.stretches import everything, inflation, mean_square, progress, stretches
 from perception_core.errors import InputError
 
 MIN_POINTS = 3
@@ -23,12 +25,12 @@ _FEWEST_TO_TELL = 5
 def fit_joint(positions: ArrayLike, orientations: ArrayLike | None = None, seed: int = 0) -> JointFit:
     """Fit positions (n, 3), in time order, and orientations (n, 4) if known. Rows with a NaN are left out."""
     samples = _samples(positions, orientations)
+    if len(samples) >= MIN_POINTS and np.abs(samples).max() < _MAX_COORDINATE:
+        return _fit(samples, seed)
     present = np.flatnonzero((np.abs(samples) < _MAX_COORDINATE).all(axis=1))
     if len(present) < MIN_POINTS:
         raise InputError(f"a joint needs at least {MIN_POINTS} points, but the track has {len(present)}; record more")
-    fit = _fit(samples.take(present, axis=0), np.random.default_rng(seed))
-    if len(present) == len(samples):
-        return fit
+    fit = _fit(samples.take(present, axis=0), seed)
     values, inliers = np.full(len(samples), np.nan), np.zeros(len(samples), bool)
     values[present], inliers[present] = fit.values, fit.inliers
     return replace(fit, values=values, inliers=inliers)
@@ -36,8 +38,11 @@ def fit_joint(positions: ArrayLike, orientations: ArrayLike | None = None, seed:
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
+    # A hinge, a slide and a still part each have kernels of their own.
     angles = np.linspace(0, 1, 20)
     fit_joint(np.column_stack([np.cos(angles), np.sin(angles), 0 * angles]))
+    fit_joint(np.outer(angles, [1, 0, 0]))
+    fit_joint(np.random.default_rng(0).normal(size=(20, 3)))
 
 
 def _samples(positions: ArrayLike, orientations: ArrayLike | None) -> Floats:
@@ -62,18 +67,18 @@ def are_measured(orientations: Floats) -> bool:
     return bool(np.any(known != known[:1]))
 
 
-def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
+def _fit(samples: Floats, seed: int) -> JointFit:
     originals, used = distinct(samples)
-    used = used[on_the_path(samples[:, :3].take(used, axis=0), random)]
+    used = used[on_the_path(samples[:, :3].take(used, axis=0), draws(seed)[0])]
     points = samples[:, :3].take(used, axis=0)
-    sizes = stretches(points)
-    weights = np.repeat(1 / (sizes * len(sizes)), sizes)
+    sizes, weights = stretches(progress(points))
     candidates = curves.fit_curves(points, weights)
     if samples.shape[1] > 3:
         from perception_core.articulation.joints.poses import with_orientations
 
-        candidates = with_orientations(candidates, points, samples[used, 3:], sizes, random)
-    extent = float(np.ptp(curves.values_on(candidates["prismatic"], points)))
+        candidates = with_orientations(candidates, points, samples[used, 3:], sizes, draws(seed)[1])
+    low, high = _range(curves.values_on(candidates["prismatic"], points))
+    extent = high - low
     evidence = weigh(candidates, sizes, extent)
     model = min(evidence.bic, key=evidence.bic.__getitem__)
 
@@ -85,13 +90,13 @@ def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
         chosen = candidates[model]
     own_values = curves.values_on(chosen, points)
     axis_sd, center_sd, radius_sd = _deviations(model, chosen, own_values, weights, sizes)
-    values = _spread(own_values, used, originals, is_angle=model == "revolute")
-    low, high = values.min(), values.max()
+    values = _spread(own_values, used, originals, model == "revolute")
+    low, high = _range(values)
     if chosen.axis is not None and -low > high:
         chosen, values = replace(chosen, axis=-chosen.axis), -values
     inliers = np.zeros(len(samples), bool)
-    inliers[used] = True if chosen.upright is None else chosen.upright
-    rms = math.sqrt(squares(chosen.offsets)[inliers[used]].mean())
+    inliers[used] = upright = everything(len(used)) if chosen.upright is None else chosen.upright
+    rms = math.sqrt(mean_square(chosen.offsets, upright))
     # Without orientations, a circle may only be curling up in the noise.
     vague = chosen.twists is None and (chosen.radius or math.inf) < max(3 * (radius_sd or 0), 10 * rms)
     note = _doubt(model, evidence, len(used), extent, vague)
@@ -102,7 +107,7 @@ def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
         radius=chosen.radius,
         rms=rms,
         values=values,
-        span=float(high - low),
+        span=high - low,
         inliers=inliers[originals],
         noise=evidence.noise,
         axis_sd=axis_sd,
@@ -115,16 +120,37 @@ def _fit(samples: Floats, random: np.random.Generator) -> JointFit:
     )
 
 
+@kernel
+def _range(values: Floats) -> tuple[float, float]:
+    low = high = values[0]
+    for value in values:
+        low, high = min(low, value), max(high, value)
+    return low, high
+
+
+@kernel
 def _spread(own: Floats, used: Indices, originals: Indices, is_angle: bool) -> Floats:
     """A value for every sample, from 0: a repeat gets its original's, and an outlier one between its neighbours'."""
-    values = np.full(len(originals), np.nan)
-    values[used] = own
-    values = values[originals]
-    known = np.flatnonzero(~np.isnan(values))
-    values = values[known]
-    if is_angle:
-        values[1:] -= math.tau * np.rint((values[1:] - values[:-1]) / math.tau).cumsum()
-    return np.interp(np.arange(len(originals)), known, values - values[0])
+    count = len(originals)
+    measured, values = np.full(count, np.nan), np.zeros(count)
+    for index, sample in enumerate(used):
+        measured[sample] = own[index]
+    last, first, turns = -1, 0.0, 0.0
+    for index in range(count):
+        value = measured[originals[index]]
+        if math.isnan(value):
+            values[index] = values[max(last, 0)]
+            continue
+        if last < 0:
+            first = value
+        elif is_angle:
+            turns += np.rint((value - measured[originals[last]]) / math.tau)
+        values[index] = value - first - math.tau * turns
+        if last >= 0:
+            for between in range(last + 1, index):
+                values[between] += (values[index] - values[last]) * (between - last) / (index - last)
+        last = index
+    return values
 
 
 def _deviations(
@@ -133,15 +159,15 @@ def _deviations(
     """Of the axis, the centre and the radius."""
     factor = inflation(chosen.offsets, sizes)
     if model == "prismatic":
-        direction, start = curves.line_variances(chosen, values, weights)
+        direction, start = curves.line_variances(chosen.offsets, values, weights)
         return math.sqrt(direction * factor), math.sqrt(start * factor), None
     if model == "revolute":
         variances = (
             factor * curves.circle_variances(chosen, values, weights) if chosen.variances is None else chosen.variances
-        )
-        return math.sqrt(variances[:2].sum()), math.sqrt(variances[2:5].sum()), math.sqrt(variances[5])
+        ).tolist()
+        return math.sqrt(sum(variances[:2])), math.sqrt(sum(variances[2:5])), math.sqrt(variances[5])
     share = 1 if model == "free" else factor * (weights @ weights)
-    return None, math.sqrt(squares(chosen.offsets).mean() * share), None
+    return None, math.sqrt(mean_square(chosen.offsets, everything(len(values))) * share), None
 
 
 def _doubt(model: Model, evidence: Evidence, count: int, extent: float, vague: bool) -> str:

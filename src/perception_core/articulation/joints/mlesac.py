@@ -5,11 +5,12 @@ share of outliers, so there is no threshold to set. A still part needs no guess 
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from perception_core.arm.compiled import helper, kernel
-from perception_core.articulation.joints.model import RESOLUTION, Floats
+from perception_core.articulation.joints.model import RESOLUTION, Floats, Indices
 
 _GUESSES = 48
 """With half of the samples bad, all of this many triples are spoilt once in 600 times."""
@@ -19,16 +20,20 @@ _JURY = 64
 Vector = tuple[float, float, float]
 
 
-def consensus(points: Floats, random: np.random.Generator) -> Floats:
-    """The offsets (n, 3) of the points from the most likely line or circle."""
-    size = min(len(points), _JURY)
-    jury = points[np.arange(size) * len(points) // size]
-    return _consensus(points, jury, random.integers(len(points), size=(_GUESSES, 3)))
+@lru_cache(maxsize=8)
+def draws(seed: int) -> Indices:
+    """(2, guesses, 3) random 32-bit fractions of a track: a set for its positions, and one for its orientations."""
+    return np.random.default_rng(seed).integers(2**32, size=(2, _GUESSES, 3))
 
 
 @helper
 def _row(points: Floats, index: int) -> Vector:
     return points[index, 0], points[index, 1], points[index, 2]
+
+
+@helper
+def _column(points: Floats, index: int) -> Vector:
+    return points[0, index], points[1, index], points[2, index]
 
 
 @helper
@@ -71,12 +76,13 @@ def offsets_from(points: Floats, center: Vector, axis: Vector, radius: float) ->
 def _scale(sizes: Floats) -> float:
     """The mean of the smaller squared distances, which outliers hardly move."""
     variance = 0.0
-    for size in sizes:
-        variance += size / len(sizes)
+    for index in range(len(sizes)):
+        variance += sizes[index] / len(sizes)
     for _ in range(4):
         total, found = 0.0, 0
-        for size in sizes:
-            total, found = total + size * (size <= variance), found + (size <= variance)
+        for index in range(len(sizes)):
+            small = sizes[index] <= variance
+            total, found = total + (sizes[index] if small else 0.0), found + small
         if found <= max(len(sizes) // 2, 6):
             break
         variance = total / found
@@ -84,35 +90,53 @@ def _scale(sizes: Floats) -> float:
 
 
 @helper
-def _log_likelihood(sizes: Floats, variance: float, area: float) -> float:
+def _decay(x: float) -> float:
+    """exp(-x) to eight digits, and 0 from 25 on. Unlike `math.exp`, it compiles to vector instructions."""
+    value = 1.0
+    for term in range(7, 0, -1):
+        value = 1 - value * x * (1 / (256 * term))
+    for _ in range(8):
+        value *= value
+    return value if x < 25 else 0.0
+
+
+@helper
+def _log_likelihood(sizes: Floats, variance: float, area: float, densities: Floats) -> float:
     """Of squared distances across a curve, with outliers spread over `area`, after a step of EM from `variance`."""
-    share, score = 0.5, 0.0
+    share = 0.5
     for _ in range(2):
-        weight, total, score, product = 1e-9, 0.0, 0.0, 1.0
+        weight, total = 1e-9, 0.0
         peak, floor = share / (2 * math.pi * variance), (1 - share) / area
-        for size in sizes:
-            inlier = peak * math.exp(-size / (2 * variance)) if size < 50 * variance else 0.0
-            weight, total = weight + inlier / (inlier + floor), total + size * inlier / (inlier + floor)
-            product *= inlier + floor
-            if not 1e-100 < product < 1e100:
-                score, product = score + math.log(product), 1.0
-        score += math.log(product)
+        for index in range(len(sizes)):
+            inlier = peak * _decay(sizes[index] / (2 * variance))
+            densities[index], belief = inlier + floor, inlier / (inlier + floor)
+            weight, total = weight + belief, total + sizes[index] * belief
         variance, share = total / (2 * weight) + RESOLUTION**2, min(weight / len(sizes), 0.99)
-    return score
+    score, product = 0.0, 1.0
+    for density in densities:
+        product *= density
+        if not 1e-100 < product < 1e100:
+            score, product = score + math.log(product), 1.0
+    return score + math.log(product)
 
 
 @kernel
-def _consensus(points: Floats, jury: Floats, triples: np.ndarray) -> Floats:
-    sizes = np.empty(len(jury))
+def consensus(points: Floats, fractions: Indices) -> Floats:
+    """The offsets (n, 3) of the points from the most likely line or circle. `fractions` is a set of `draws`."""
+    count = min(len(points), _JURY)
+    # A coordinate to a row, for vector instructions.
+    jury, sizes, densities = np.empty((3, count)), np.empty(count), np.empty(count)
+    for index in range(count):
+        jury[0, index], jury[1, index], jury[2, index] = _row(points, index * len(points) // count)
     section = RESOLUTION**2
-    for index in range(len(jury)):
-        gap = _plus(_row(jury, index), -1.0, _row(jury, (index + len(jury) // 2) % len(jury)))
-        section += 4 * _dot(gap, gap) / len(jury)
+    for index in range(count):
+        gap = _plus(_column(jury, index), -1.0, _column(jury, (index + count // 2) % count))
+        section += 4 * _dot(gap, gap) / count
     best, best_score, tightest = (_row(points, 0), (1.0, 0.0, 0.0), 0.0), -math.inf, math.inf
-    for guess in range(len(triples)):
-        origin = _row(points, triples[guess, 0])
-        u = _plus(_row(points, triples[guess, 1]), -1.0, origin)
-        v = _plus(_row(points, triples[guess, 2]), -1.0, origin)
+    for guess in range(len(fractions)):
+        origin = _row(points, fractions[guess, 0] * len(points) >> 32)
+        u = _plus(_row(points, fractions[guess, 1] * len(points) >> 32), -1.0, origin)
+        v = _plus(_row(points, fractions[guess, 2] * len(points) >> 32), -1.0, origin)
         normal = _cross(u, v)
         area = _dot(normal, normal)
         for bent in range(2):
@@ -123,15 +147,15 @@ def _consensus(points: Floats, jury: Floats, triples: np.ndarray) -> Floats:
                 arm = _plus((0.0, 0.0, 0.0), _dot(u, u) / (2 * area), _cross(v, normal))
                 arm = _plus(arm, _dot(v, v) / (2 * area), _cross(normal, u))
                 center, axis, radius = _plus(origin, 1.0, arm), _unit(normal), math.sqrt(_dot(arm, arm))
-            for index in range(len(jury)):
-                offset = _offset(_row(jury, index), center, axis, radius)
+            for index in range(count):
+                offset = _offset(_column(jury, index), center, axis, radius)
                 sizes[index] = _dot(offset, offset)
             scale = _scale(sizes)
             tightest = min(tightest, scale)
             # Most guesses are hopeless, and the likelihood is the costly part.
             if scale > 6 * tightest:
                 continue
-            score = _log_likelihood(sizes, scale, section) - bent * math.log(len(jury))
+            score = _log_likelihood(sizes, scale, section, densities) - bent * math.log(count)
             if score > best_score:
                 best, best_score = (center, axis, radius), score
     return offsets_from(points, *best)

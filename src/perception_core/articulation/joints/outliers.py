@@ -4,7 +4,7 @@ import numpy as np
 
 from perception_core.articulation.joints.mlesac import consensus
 from perception_core.articulation.joints.model import Floats, Indices, Mask, squares
-from perception_core.articulation.joints.screening import directed, steady, trusted, unshifted
+from perception_core.articulation.joints.screening import directed, from_median, steady, trusted, unshifted
 
 _FEWEST = 9
 """Among fewer samples, none can be called the odd one out."""
@@ -19,7 +19,7 @@ def distinct(samples: Floats) -> tuple[Indices, Indices]:
     # Sorting one number a row is several times faster than sorting rows. Irrational factors keep rows apart.
     keys = np.einsum("ij,j->i", samples, _PRIME_ROOTS[: samples.shape[1]])
     ordered = np.sort(keys)
-    if np.all(ordered[1:] != ordered[:-1]):
+    if not np.count_nonzero(ordered[1:] == ordered[:-1]):
         return np.arange(len(keys)), np.arange(len(keys))
     _, firsts, groups, counts = np.unique(keys, return_index=True, return_inverse=True, return_counts=True)
     originals, commonest = firsts[groups], counts.argmax()
@@ -32,18 +32,22 @@ def distinct(samples: Floats) -> tuple[Indices, Indices]:
     return originals, np.sort(firsts)
 
 
-def on_the_path(points: Floats, random: np.random.Generator) -> Indices:
-    kept = np.flatnonzero(steady(points))
+def on_the_path(points: Floats, fractions: Indices) -> Indices:
+    kept = steady(points).nonzero()[0]
     if len(kept) < _FEWEST:
         return np.arange(len(points))
-    if (home := _home(points.take(kept, axis=0))) is not None:
-        kept = kept[home]
     points = points.take(kept, axis=0)
-    offsets = consensus(points, random)
+    if (home := _home(points)) is not None:
+        kept, points = kept[home], points[home]
+    offsets = consensus(points, fractions)
     # With the travel taken out, spikes show that were smaller than a step.
-    calm = steady(offsets)
-    calm[calm] = unshifted(offsets.compress(calm, axis=0), points.compress(calm, axis=0))
-    return kept[calm][trusted(offsets.compress(calm, axis=0), points.compress(calm, axis=0), 0.0)]
+    kept, offsets, points = _only(steady(offsets), kept, offsets, points)
+    kept, offsets, points = _only(unshifted(offsets, points), kept, offsets, points)
+    return kept[trusted(offsets, points, 0.0)]
+
+
+def _only(mask: Mask, *arrays: np.ndarray) -> tuple[np.ndarray, ...]:
+    return arrays if np.count_nonzero(mask) == len(mask) else tuple(each.compress(mask, axis=0) for each in arrays)
 
 
 def _home(points: Floats) -> Mask | None:
@@ -51,10 +55,11 @@ def _home(points: Floats) -> Mask | None:
     moving = directed(points)
     if np.count_nonzero(moving) > _MOVING_SHARE * len(points):
         return None
-    offsets = points - np.partition(points, len(points) // 2, axis=0)[len(points) // 2]
+    offsets = from_median(points)
     home = trusted(offsets, points, 0.0) & unshifted(offsets, points)
-    away = offsets[~home]
-    if home.mean() < _STILL_SHARE or len(away) < 3 or moving[~home].mean() > _MOVING_SHARE:
+    staying = np.count_nonzero(home)
+    if staying / len(home) < _STILL_SHARE or len(home) - staying < 3 or moving[~home].mean() > _MOVING_SHARE:
         return None
+    away = offsets[~home]
     lag = len(away) // 8 + 1
     return home if 16 * np.median(squares(away[lag:] - away[:-lag])) < np.median(squares(away)) else None

@@ -23,11 +23,11 @@ _ROUND_NOISE = 4.0
 
 
 def with_orientations(
-    curves: dict[Model, Candidate], points: Floats, quaternions: Floats, sizes: Indices, random: np.random.Generator
+    curves: dict[Model, Candidate], points: Floats, quaternions: Floats, sizes: Indices, fractions: Indices
 ) -> dict[Model, Candidate]:
     twists, upright = _about_the_mean(quaternions)
     candidates = {name: replace(curve, twists=twists, upright=upright) for name, curve in curves.items()}
-    axis, angles, usable = _first_guess(curves, points, quaternions, twists, random)
+    axis, angles, usable = _first_guess(curves, points, quaternions, twists, fractions)
     return candidates | {"revolute": _Hinge(points, quaternions, axis, angles, usable).fitted(sizes)}
 
 
@@ -70,7 +70,7 @@ def _about_the_mean(quaternions: Floats) -> tuple[Floats, Mask]:
 
 
 def _first_guess(
-    curves: dict[Model, Candidate], points: Floats, quaternions: Floats, twists: Floats, random: np.random.Generator
+    curves: dict[Model, Candidate], points: Floats, quaternions: Floats, twists: Floats, fractions: Indices
 ) -> tuple[Floats, Floats, Mask]:
     """An axis, angles and the orientations to start from: by whichever stands clearest of its noise."""
     line, circle = curves["prismatic"], curves["revolute"]
@@ -83,7 +83,7 @@ def _first_guess(
         return circle.axis, angles, np.ones(len(points), bool)
     # Turns about one axis have their rotation vectors on a line, and their quaternions in a plane.
     usable = steady(twists)
-    offsets = consensus(twists[usable], random)
+    offsets = consensus(twists[usable], fractions)
     usable[usable] = trusted(offsets, twists[usable], _BIAS)
     travel, turned = values_on(line, points), squares(twists[usable]).mean()
     clarity = turned / (np.median(squares(offsets)) + RESOLUTION**2)

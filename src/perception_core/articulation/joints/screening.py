@@ -9,7 +9,10 @@ from perception_core.arm.compiled import helper, kernel
 from perception_core.articulation.joints.model import RESOLUTION, Floats, Mask
 
 _NEIGHBOURS = 4
-"""On either side. With a third of the samples bad, a good one nearly always has two good neighbours."""
+"""On either side. With a third of the samples bad, a good one nearly always has two good neighbours.
+
+`steady` is unrolled for this number.
+"""
 _GATE = 30.0
 """Times the median squared residual: 3.7 standard deviations even if all the noise lies along one line."""
 _SHORTEST_RUN = 3
@@ -17,32 +20,45 @@ _LONGEST_SKIP = 4
 
 
 @helper
+def _partition(values: Floats, low: int, high: int, limit: float) -> int:
+    """Move what is under the limit to the front, and return where that ends. It has no branch to mispredict."""
+    for index in range(low, high):
+        # Unsigned, so that Numba emits no test for an index from the end.
+        here, front = np.uint64(index), np.uint64(low)
+        value = values[here]
+        values[here], values[front] = values[front], value
+        low += value < limit
+    return low
+
+
+@helper
+def _ordered(a: float, b: float) -> tuple[float, float]:
+    return a if a < b else b, a if a > b else b
+
+
+@helper
 def _ranked(values: Floats, count: int, rank: int) -> float:
     """The value that sorting the first `count` would put at `rank`. It reorders them."""
-    low, high = 0, count - 1
-    while low < high:
-        pivot, left, right = values[rank], low, high
-        while left <= right:
-            while values[left] < pivot:
-                left += 1
-            while values[right] > pivot:
-                right -= 1
-            if left <= right:
-                values[left], values[right] = values[right], values[left]
-                left, right = left + 1, right - 1
-        if right < rank:
-            low = left
-        if rank < left:
-            high = right
-    return values[rank]
+    low, high = 0, count
+    while True:
+        pivot = values[rank]
+        split = _partition(values, low, high, pivot)
+        if rank < split:
+            high = split
+        elif split > low:
+            low = split
+        else:  # The pivot is the least, so set aside all that equal it.
+            low = _partition(values, low, high, np.nextafter(pivot, np.inf))
+            if rank < low or low == split:
+                return pivot
 
 
 @helper
 def _dot(points: Floats, a: int, b: int, c: int, d: int) -> float:
     """(a - b) . (c - d)"""
-    total = 0.0
+    total, i, j, k, m = 0.0, np.uint64(a), np.uint64(b), np.uint64(c), np.uint64(d)
     for axis in range(3):
-        total += (points[a, axis] - points[b, axis]) * (points[c, axis] - points[d, axis])
+        total += (points[i, axis] - points[j, axis]) * (points[k, axis] - points[m, axis])
     return total
 
 
@@ -54,6 +70,20 @@ def _apart(points: Floats, a: int, b: int) -> float:
 @helper
 def _size(vectors: Floats, index: int) -> float:
     return vectors[index, 0] ** 2 + vectors[index, 1] ** 2 + vectors[index, 2] ** 2
+
+
+@kernel
+def from_median(points: Floats) -> Floats:
+    """The offsets from the median of each coordinate."""
+    count = len(points)
+    offsets, scratch = np.empty((count, 3)), np.empty(count)
+    for axis in range(3):
+        for index in range(count):
+            scratch[index] = points[index, axis]
+        median = _ranked(scratch, count, count // 2)
+        for index in range(count):
+            offsets[index, axis] = points[index, axis] - median
+    return offsets
 
 
 @kernel
@@ -78,10 +108,15 @@ def steady(points: Floats) -> Mask:
     nearest, usual, scratch = np.empty(count), np.empty(count), np.empty(count)
     for index in range(count):
         first = min(max(index - _NEIGHBOURS, 0), count - 2 * _NEIGHBOURS - 1)
+        # The five least distances, in order. The first is the sample's own.
+        a = b = c = d = e = np.inf
         for other in range(2 * _NEIGHBOURS + 1):
-            scratch[other] = _apart(points, index, first + other)
-        usual[index] = _ranked(scratch, 2 * _NEIGHBOURS + 1, _NEIGHBOURS)
-        nearest[index] = _ranked(scratch, _NEIGHBOURS, 2)
+            a, rest = _ordered(a, _apart(points, index, first + other))
+            b, rest = _ordered(b, rest)
+            c, rest = _ordered(c, rest)
+            d, rest = _ordered(d, rest)
+            e, rest = _ordered(e, rest)
+        nearest[index], usual[index] = c, e
     # A long burst of scatter is its own neighbourhood, so the whole track sets a limit too.
     for index in range(count):
         scratch[index] = _apart(points, index, (index + count // 2) % count)
@@ -94,11 +129,15 @@ def steady(points: Floats) -> Mask:
         first = min(max(index - window // 2, 0), count - window)
         if nearest[index] <= min(overall, 9 * usual[first], 9 * usual[first + window - 1]):
             continue
+        # Counting compares with the window's median without finding it.
+        exceeded = 0
         for other in range(window):
-            scratch[other] = usual[first + other]
-        keep[index] = nearest[index] <= min(overall, 9 * _ranked(scratch, window, window // 2) + RESOLUTION**2)
+            exceeded += nearest[index] > 9 * usual[first + other] + RESOLUTION**2
+        keep[index] = nearest[index] <= overall and exceeded <= window // 2
     # A fast move is no spike: it goes on in the direction it came from.
     for index in range(count - 1):
+        if keep[index] and keep[index + 1]:
+            continue
         agreeing, length = 0, _apart(points, index, index + 1)
         for other in (index - 1, index + 1):
             agreeing += not 0 <= other < count - 1 or (
@@ -172,7 +211,7 @@ def trusted(offsets: Floats, points: Floats, tolerance: float) -> Mask:
     The second kind is real motion that the model fails to explain. Dropping it would make any path look like a line.
     An offset under `tolerance` is near however small the noise.
     """
-    count, moving = len(offsets), directed(points)
+    count = len(offsets)
     sizes, scratch = np.empty(count), np.empty(count)
     near, keep = np.ones(count, np.bool_), np.empty(count, np.bool_)
     for index in range(count):
@@ -185,13 +224,19 @@ def trusted(offsets: Floats, points: Floats, tolerance: float) -> Mask:
         # A model hugs a few samples more closely than their noise warrants.
         gate = _GATE * (1 + 400 / found**2) * _ranked(scratch, found, found // 2) + (10 * RESOLUTION) ** 2
         gate = max(gate, tolerance**2)
+        within = 0
         for index in range(count):
             keep[index] = near[index] = sizes[index] <= gate
+            within += near[index]
+        if within == count:
+            return keep
+        if within == found:
+            break
     for index in range(count):
         scratch[index] = _apart(offsets, index, max(index - 1, 0))
     jitter = min(16 * _ranked(scratch, count, count // 2), gate)
     # A part shakes more while it is moved than at rest, where most samples may have been taken.
-    found = 0
+    found, moving = 0, directed(points)
     for index in range(1, count):
         if moving[index]:
             scratch[found] = _apart(offsets, index, index - 1)

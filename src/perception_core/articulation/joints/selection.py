@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from perception_core.arm.compiled import kernel
 from perception_core.articulation.joints.model import RESOLUTION, Candidate, Floats, Indices, Mask, Model
-from perception_core.articulation.joints.stretches import principal_jitter, roughness, squared_means
+from perception_core.articulation.joints.stretches import everything, principal_jitter, roughness, stretch_means
 
 PLAY = 0.01
 """Of the track's extent: the most slow wander that is put down to the mechanism or the tracker."""
@@ -50,33 +51,47 @@ class _Residuals:
 
     def __init__(self, residuals: dict[Model, tuple[Floats, Mask]], sizes: Indices) -> None:
         self._residuals = residuals
-        self.means = {name: squared_means(each, sizes, accepted) for name, (each, accepted) in residuals.items()}
+        self.means: dict[Model, Floats] = {}
+        self.slow: dict[Model, float] = {}
+        self._squared: dict[Model, tuple[Floats, Floats]] = {}
+        for name, (each, accepted) in residuals.items():
+            self.means[name], squared, counts = stretch_means(each, sizes, accepted)
+            self._squared[name] = squared, counts
+            self.slow[name] = sum(squared.tolist()) / max(len(sizes) - 3, 1) + RESOLUTION**2
 
     def jitter(self, name: Model) -> list[float]:
-        return principal_jitter(*self._residuals[name]).tolist()
-
-    def slow(self, name: Model) -> float:
-        means = self.means[name][0]
-        return float(means.sum()) / max(len(means) - 3, 1) + RESOLUTION**2
+        return principal_jitter(*self._residuals[name])
 
     def judge(self, best: Model, most_play: float, most_jitter: float) -> "_Verdict":
         """The noise is what the best model leaves, and every model is held to it."""
         # A poor model adds to the differences of its residuals, and a fast motion to those of the samples.
         raw = self.jitter("rigid")
         jitter = min(self.jitter(best), raw, key=sum)
-        total, (still, counts) = sum(jitter), self.means["rigid"]
+        total, (still, counts) = sum(jitter), self._squared["rigid"]
         # Twice the expected value, because with so few stretches chance alone goes that far.
-        excess = self.slow(best) - 2 * total * (1 / self.means[best][1]).sum() / len(still)
+        excess = self.slow[best] - 2 * total * sum(1 / each for each in self._squared[best][1].tolist()) / len(still)
         # A tracker that jitters is biased by as much.
         play = min(_REDNESS * max(excess, 0), max(most_play**2, min(total, 4 * most_jitter**2)))
-        variances = {name: jitter[-1] / counts + play for name, (_, counts) in self.means.items()}
+        noises = dict.fromkeys(self._squared, (jitter[-1], play))
         # A joint fitted to a still part takes up the noise's longest direction, so that is measured apart.
         longest = max(9 * jitter[-1], min(_DEPTH_NOISE**2 * jitter[-1], most_jitter**2))
         depth = max(min(raw[-1], longest), jitter[-1])
-        variances["rigid"] = depth / counts + play * min(depth / jitter[-1], 25)
-        misfits = {name: float(self.means[name][0] @ (1 / each)) for name, each in variances.items()}
-        creeps = float(still @ counts / depth) > 5 * len(counts)
-        return _Verdict(misfits, math.sqrt(jitter[-1]), creeps, float((1 / variances[best]).sum()))
+        noises["rigid"] = depth, play * min(depth / jitter[-1], 25)
+        misfits = {name: _misfit(*self._squared[name], *noise) for name, noise in noises.items()}
+        creeps = _misfit(still, counts, depth, 0.0)[0] > 5 * len(counts)
+        return _Verdict(
+            {name: each[0] for name, each in misfits.items()}, math.sqrt(jitter[-1]), creeps, misfits[best][1]
+        )
+
+
+@kernel
+def _misfit(squared: Floats, counts: Floats, jitter: float, play: float) -> tuple[float, float]:
+    """The sum of the stretches' squared means over their variances, and that sum if every mean were one."""
+    misfit, sensitivity = 0.0, 0.0
+    for stretch, count in enumerate(counts):
+        precision = 1 / (jitter / count + play)
+        misfit, sensitivity = misfit + squared[stretch] * precision, sensitivity + precision
+    return misfit, sensitivity
 
 
 class _Verdict(NamedTuple):
@@ -100,8 +115,8 @@ def complexity(count: int, coordinates: int) -> dict[Model, float]:
 
 
 def weigh(candidates: dict[Model, Candidate], sizes: Indices, extent: float) -> Evidence:
-    everything = np.ones(sizes.sum(), bool)
-    parts = [_Residuals({name: (each.offsets, everything) for name, each in candidates.items()}, sizes)]
+    samples = len(candidates["rigid"].offsets)
+    parts = [_Residuals({name: (each.offsets, everything(samples)) for name, each in candidates.items()}, sizes)]
     twists = {
         name: (each.twists, each.upright)
         for name, each in candidates.items()
@@ -110,15 +125,15 @@ def weigh(candidates: dict[Model, Candidate], sizes: Indices, extent: float) -> 
     if twists:
         parts.append(_Residuals(twists, sizes))
     # A circle passes through any three positions, which leaves nothing to judge the noise by.
-    joints: list[Model] = ["prismatic", "revolute"] if sizes.sum() * len(parts) > 3 else ["prismatic"]
-    best = min(joints, key=lambda name: math.prod(part.slow(name) for part in parts))
+    joints: list[Model] = ["prismatic", "revolute"] if samples * len(parts) > 3 else ["prismatic"]
+    best = min(joints, key=lambda name: math.prod(part.slow[name] for part in parts))
     limits = (max(PLAY * extent, _DRIFT), _DEPTH_JITTER), (TURN_PLAY, TURN_PLAY)
     verdicts = [part.judge(best, *limit) for part, limit in zip(parts, limits, strict=False)]
 
     count = max(len(sizes), 3)
     cost, penalties = math.log(count), complexity(count, 3 * len(parts))
     bic = {name: penalty + sum(each.misfits.get(name, 0) for each in verdicts) for name, penalty in penalties.items()}
-    rough = roughness(candidates[best].offsets, sizes) / parts[0].slow(best)
+    rough = roughness(parts[0].means[best]) / parts[0].slow[best]
     bic["free"] += verdicts[0].misfits[best] * (1 - float(np.interp(rough, *_CREDIT)))
     if twists:
         # A free path need not turn.

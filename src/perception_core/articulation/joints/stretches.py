@@ -1,10 +1,12 @@
 """A track cut into stretches of about equal length, and its residuals split into slow wander and jitter."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from perception_core.arm.compiled import kernel
+from perception_core.articulation.joints.eigen import eigen
 from perception_core.articulation.joints.model import RESOLUTION, Floats, Indices, Mask
 
 STRETCHES = 16
@@ -31,46 +33,72 @@ def progress(points: Floats) -> Floats:
     return travelled
 
 
-def stretches(points: Floats) -> Indices:
-    """The number of samples in each stretch."""
-    if len(points) <= STRETCHES:
-        return np.ones(len(points), np.intp)
-    sizes = np.bincount((progress(points) * STRETCHES).astype(np.intp))
-    return sizes[sizes > 0]
+@kernel
+def stretches(places: Floats) -> tuple[Indices, Floats]:
+    """From the samples' `progress`: how many are in each stretch, and weights that give the stretches equal say."""
+    count = len(places)
+    sizes, weights = np.zeros(STRETCHES, np.intp), np.empty(count)
+    found, last = 0, -1
+    for index in range(count):
+        place = index if count <= STRETCHES else min(int(places[index] * STRETCHES), STRETCHES - 1)
+        found, last = found + (place > last), max(place, last)
+        sizes[found - 1] += 1
+    start = 0
+    for size in sizes:
+        for index in range(start, start + size):
+            weights[index] = 1 / (size * found)
+        start += int(size)
+    return sizes[:found], weights
 
 
 @kernel
-def squared_means(residuals: Floats, sizes: Indices, accepted: Mask) -> tuple[Floats, Floats]:
-    """For each stretch, the squared length of its mean residual, and how many samples that is the mean of."""
-    means, counts, start = np.empty(len(sizes)), np.empty(len(sizes)), 0
+def stretch_means(residuals: Floats, sizes: Indices, accepted: Mask) -> tuple[Floats, Floats, Floats]:
+    """For each stretch, its mean residual, that mean's squared length, and how many samples it is the mean of."""
+    means, squared, counts, start = np.empty((len(sizes), 3)), np.empty(len(sizes)), np.empty(len(sizes)), 0
     for stretch, size in enumerate(sizes):
         x, y, z, found = 0.0, 0.0, 0.0, 0
         for index in range(start, start + size):
             if accepted[index]:
                 x, y, z, found = x + residuals[index, 0], y + residuals[index, 1], z + residuals[index, 2], found + 1
-        counts[stretch], start = max(found, 1), start + size
-        means[stretch] = (x * x + y * y + z * z) / counts[stretch] ** 2
-    return means, counts
+        count, start = max(found, 1), start + size
+        means[stretch, 0], means[stretch, 1], means[stretch, 2] = x / count, y / count, z / count
+        squared[stretch], counts[stretch] = (x * x + y * y + z * z) / count**2, count
+    return means, squared, counts
+
+
+@kernel
+def mean_square(residuals: Floats, accepted: Mask) -> float:
+    total, found = 0.0, 0
+    for index in range(len(residuals)):
+        if accepted[index]:
+            total += residuals[index, 0] ** 2 + residuals[index, 1] ** 2 + residuals[index, 2] ** 2
+            found += 1
+    return total / found
+
+
+@lru_cache(maxsize=8)
+def everything(count: int) -> Mask:
+    """Accepts every sample. It is shared, so it must not be written to."""
+    return np.ones(count, bool)
 
 
 def inflation(residuals: Floats, sizes: Indices, accepted: Mask | None = None) -> float:
     """The factor by which correlation in time raises a variance that was worked out for independent residuals."""
-    means, counts = squared_means(residuals, sizes, np.ones(len(residuals), bool) if accepted is None else accepted)
-    kept = residuals if accepted is None else residuals[accepted]
-    ratio = (means @ counts / max(len(sizes) - 2, 1)) / (np.vdot(kept, kept) / len(kept) + RESOLUTION**2)
+    accepted = everything(len(residuals)) if accepted is None else accepted
+    _, squared, counts = stretch_means(residuals, sizes, accepted)
+    ratio = float(squared.dot(counts)) / max(len(sizes) - 2, 1) / (mean_square(residuals, accepted) + RESOLUTION**2)
     # Chance takes the ratio to 1.5; and it falls short of the truth, since correlation outlasts a stretch.
-    return float(max(2 * ratio - 2, 1))
+    return max(2 * ratio - 2, 1.0)
 
 
-def roughness(residuals: Floats, sizes: Indices) -> float:
+def roughness(means: Floats) -> float:
     """The mean square of the part of the stretches' means that no smooth curve follows."""
-    means = np.add.reduceat(residuals, sizes.cumsum() - sizes) / sizes[:, None]
-    return float(_jitter(means, np.ones(len(sizes), bool)).trace())
+    return float(sum(_jitter(means, everything(len(means))).diagonal().tolist()))
 
 
-def principal_jitter(residuals: Floats, accepted: Mask) -> Floats:
+def principal_jitter(residuals: Floats, accepted: Mask) -> list[float]:
     """The noise's principal variances, smallest first."""
-    return np.linalg.eigvalsh(_jitter(residuals, accepted)) + RESOLUTION**2
+    return [value + RESOLUTION**2 for value in eigen(_jitter(residuals, accepted))[0].tolist()]
 
 
 @kernel
