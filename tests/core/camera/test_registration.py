@@ -45,6 +45,15 @@ def test_the_same_camera_changes_nothing_and_missing_depth_stays_missing():
     np.testing.assert_array_equal(register(raw, lens, np.eye(4), lens, DEPTH_SHAPE), raw)
 
 
+@pytest.mark.parametrize("scale", [1, 3, 4, 9])
+@pytest.mark.parametrize("size", [(1, 1), (13, 7)])
+def test_a_finer_picture_repeats_each_pixel_up_to_its_last(size, scale):
+    raw = np.random.default_rng(0).choice([0.5, 1, 2, np.nan], size[::-1]).astype(np.float32)
+    expected = raw.repeat(scale, axis=0).repeat(scale, axis=1)
+    fine = Lens.centred(20 * scale, expected.shape[::-1])
+    np.testing.assert_array_equal(register(raw, Lens.centred(20, size), np.eye(4), fine, expected.shape), expected)
+
+
 def test_what_is_beside_or_behind_the_colour_camera_is_not_folded_into_its_picture():
     barrel, raw = Lens(COLOR.matrix, (-0.2, 0, 0, 0, 0)), np.full((60, 80), 1.0, np.float32)
     wide = Lens.centred(15, (80, 60))
