@@ -36,7 +36,7 @@ class DepthCamera:
         # The distortion is smooth, so a coarse grid serves.
         coarse = np.stack(np.meshgrid(*(np.arange(-8, side + 16, 16) for side in SIZE)), axis=-1)
         sources = pinhole.project(self.lens.rays(coarse)).reshape(coarse.shape).astype(np.float32) - 0.5
-        self._sources = cv2.split(cv2.resize(sources, None, fx=16, fy=16)[16:-16, 16:-16])
+        self._columns, self._rows = cv2.split(cv2.resize(sources, None, fx=16, fy=16)[16:-16, 16:-16])
         self._half = (SIZE[0] // 2, SIZE[1] // 2)
         self._warp = 1 + rng.normal(0, 0.001) + 0.0007 * smooth_noise(rng, self._half, (5, 4))
         self._grain = (rng.uniform(1, 3.5) * rng.standard_normal((SIZE[1] + 64, SIZE[0], 3), np.float32)).astype("i2")
@@ -76,7 +76,7 @@ class DepthCamera:
     def expose(self, data: mujoco.MjData) -> tuple[Picture, Depth]:
         """What the lens sees, with no noise yet."""
         colour, buffer = (
-            cv2.remap(image, *self._sources, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+            cv2.remap(image, self._columns, self._rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
             for image in self._render(data)
         )
         depth = _NEAR / (1 - cv2.resize(buffer, self._half, interpolation=cv2.INTER_AREA) * (1 - _NEAR / _FAR))

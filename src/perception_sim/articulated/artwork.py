@@ -27,7 +27,7 @@ def cover(rng: np.random.Generator, size: Size) -> Image:
         margin = int(width * rng.uniform(0.04, 0.1))
         cv2.rectangle(art, (margin, margin), (width - margin, height - margin), _ink(rng).tolist(), 3)
     for row in np.append(np.cumsum(rng.uniform(0.08, 0.13, rng.integers(1, 4))) + 0.04, rng.uniform(0.85, 0.93)):
-        _write(art, rng, row, rng.uniform(0.4, 0.8), rng.integers(6, 16), _ink(rng))
+        _write(art, rng, row, rng.uniform(0.4, 0.8), int(rng.integers(6, 16)), _ink(rng))
     return np.clip(art * (1 + 0.02 * smooth_noise(rng, size, (6, 8)))[..., None], 0, 1)
 
 

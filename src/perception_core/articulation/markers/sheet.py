@@ -79,7 +79,7 @@ def _draw_cards(page: Axes, kind: Kind, grasp: Grasp) -> int:
         )
         tip = y + offset - thickness / 2 if reaches_ridge else bottom + height - 2
         _arrow(page, (x, y + half + 1), (x, tip), "-|>")
-        cut = {"fill": False, "ec": "0.6", "lw": 0.4, "ls": (0, (6, 6))}
+        cut: dict[str, Any] = {"fill": False, "ec": "0.6", "lw": 0.4, "ls": (0, (6, 6))}
         page.add_patch(Rectangle((x - half, y - half), 2 * half, tip - y + half, **cut))
         if tip - y - half > 10:
             _write(page, x + 1.5, (y + half + tip) / 2, f"ridge's middle\n{offset:g} mm from\nthe centre", ha="left")

@@ -31,7 +31,7 @@ _LEANS = np.radians([0, 20, -20, 35, -35, 47, -47, 55, -55, 65, -65])
 _FLATTEST = np.radians(91)
 """The most lean and roll together. Beyond it the hand would touch the face beside the ridge."""
 _HALF_TURN = np.diag([-1.0, -1, 1, 1])
-_BRANCHES = 8
+_BRANCHES = 16
 _WAYPOINTS = 13
 _LARGEST_STEP = 0.7
 _ROOM = 0.006
