@@ -9,11 +9,13 @@ BOOK = {
 }
 DOOR = {
     "object": {"name": "door", "inset": True, "facing": "sideways"},
+    "grasp": {"ridge": "bar"},
     "model": {"type": "revolute", "range": 2.3},
     "frame": {"edge": {"side": "far", "length": "long", "ridge": "along", "grasp_edge": "parallel", "below": -0.001}},
 }
 DRAWER = {
     "object": {"name": "drawer", "inset": True, "facing": "sideways"},
+    "grasp": {"ridge": "bar"},
     "model": {"type": "prismatic", "range": 0.15},
     "frame": {"axis": {"direction": [0, 0, 1]}},
 }

@@ -35,8 +35,19 @@ def write_bytes(path: Path, content: bytes) -> None:
         draft.write_bytes(content)
 
 
-def write_yaml(path: Path, content: dict[str, Any]) -> None:
-    write_bytes(path, yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120).encode())
+def require_new(path: Path, overwrite: bool, suffixes: Sequence[str]) -> None:
+    """For a file that the user names: a slip must not cost them another."""
+    if path.suffix.lower() not in suffixes or path.is_dir():
+        raise InputError(f"cannot write {path}; name a file that ends in {' or '.join(suffixes)}")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already; choose another name, or ask to overwrite it")
+
+
+def write_yaml(path: Path, content: dict[str, Any], compact: bool = False) -> None:
+    """`compact` puts each innermost list or mapping on one line."""
+    style = None if compact else False
+    text = yaml.safe_dump(content, sort_keys=False, allow_unicode=True, width=120, default_flow_style=style)
+    write_bytes(path, text.encode())
 
 
 def read_text(path: Path, max_bytes: int) -> str:

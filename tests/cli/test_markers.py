@@ -48,7 +48,7 @@ def test_a_frame_without_markers_has_a_row(capsys, tmp_path):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("sheet.doc", [], "end its name in .pdf"),
+        ("sheet.doc", [], "ends in .pdf"),
         ("sheet.pdf", ["--offset", "0.07"], "use --kind qr"),
         ("sheet.pdf", ["--kind", "qr", "--offset", "50"], "in metres: offset"),
         ("sheet.pdf", ["--kind", "qr", "--offset", "0.01"], "would cover the marker"),
@@ -62,3 +62,10 @@ def test_bad_options_get_one_line(capsys, tmp_path, name, options, message):
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not (tmp_path / name).exists()
+
+
+def test_a_file_is_not_replaced_unasked(capsys, tmp_path):
+    (photo := tmp_path / "photo.png").write_text("mine")
+    assert main(["articulation", "markers", "--out", str(photo)]) == 2
+    assert photo.read_text() == "mine"
+    assert results(capsys, "markers", "--out", photo, "--overwrite")[0]["markers"] == 6

@@ -31,9 +31,10 @@ from perception_core.articulation.learning.learner import Lesson, learn
 from perception_core.articulation.learning.recording import MAX_SECONDS, Recording
 from perception_core.articulation.outline.detectors import make_detector
 from perception_core.articulation.overlay import draw_lesson
-from perception_core.articulation.task import require_new, save_task, task_path, tasks_dir
+from perception_core.articulation.task import SUFFIXES, save_task, task_path, tasks_dir
 from perception_core.camera.assembler import RgbdPair
 from perception_core.errors import FrameError, InputError
+from perception_core.files import require_new
 from perception_core.outcome import Code, SkillError
 
 _FEEDBACK_PERIOD = 0.1
@@ -68,7 +69,8 @@ class _Take:
             return
         try:
             self.recording.add(frame)
-            self.heard, self.error = time.monotonic(), None
+            self.error = None if self.recording.frames else FrameError("the frames have almost no depth")
+            self.heard = self.heard if self.error else time.monotonic()
         except Exception as error:
             self.over, self.error = True, error
 
@@ -138,7 +140,7 @@ class TaskLearner(ManagedNode[Settings]):
             raise SkillError(Code.BUSY, "another demonstration is being watched; cancel it or wait for it")
         if not 0 < goal.timeout <= MAX_SECONDS:
             raise InputError(f"timeout must be above 0 and at most {MAX_SECONDS:g} seconds")
-        require_new(path := task_path(goal.task, tasks_dir(self.settings.tasks)), goal.overwrite)
+        require_new(path := task_path(goal.task, tasks_dir(self.settings.tasks)), goal.overwrite, SUFFIXES)
         return path
 
     async def _learn(self, handle: ServerGoalHandle) -> Lesson:

@@ -103,7 +103,7 @@ def place_frame(task: Task, corners: Floats, base_T_marker: Floats, hold: Hold) 
     """The reference frame on a new object, and the motion in it. Raises FrameError."""
     rule: FrameRule = task.frame
     if rule.edge is not None:
-        frame = _chosen_side(rule.edge, _sides(corners, hold)).frame
+        frame = _chosen_side(rule.edge, _sides(corners, hold), task.grasp.ridge == "tab").frame
         frame[:3, 3] = moved(frame, (rule.edge.inward, 0, -rule.edge.below))
         hinge = Hinge(frame[:3, 3].copy(), frame[:3, 1] * (-1 if rule.edge.opens == "out" else 1))
         if (radius := np.linalg.norm(hinge.spoke(hold.foot))) < _SMALLEST_RADIUS:
@@ -120,10 +120,13 @@ def place_frame(task: Task, corners: Floats, base_T_marker: Floats, hold: Hold) 
     return frame, Hinge(frame[:3, 3].copy(), direction)
 
 
-def _chosen_side(edge: Edge, sides: list[_Side]) -> _Side:
+def _chosen_side(edge: Edge, sides: list[_Side], by_tab: bool) -> _Side:
+    # A tab always stands across the hinge, whatever the book's shape.
+    weights = dict.fromkeys(sides[0].cues, 1) | {"ridge": 3 if by_tab else 1}
+
     def votes(side: _Side) -> int:
-        pairs = [(getattr(edge, cue), answer) for cue, answer in side.cues.items()]
-        return sum(1 if wanted == answer else -1 for wanted, answer in pairs if "either" not in (wanted, answer))
+        pairs = [(getattr(edge, cue), answer, weights[cue]) for cue, answer in side.cues.items()]
+        return sum(weight if wish == fact else -weight for wish, fact, weight in pairs if "either" not in (wish, fact))
 
     ranked = sorted((side for side in sides if side.cues["side"] == edge.side), key=votes, reverse=True)
     if len(ranked) != 2 or votes(ranked[0]) == votes(ranked[1]):

@@ -12,8 +12,9 @@ from pydantic import Field, model_validator
 from perception_core.articulation.grasp import Grasp
 from perception_core.config import ConfigFile, Point, Pose, Positive, Strict, load_config
 from perception_core.errors import InputError
-from perception_core.files import write_yaml
+from perception_core.files import require_new, write_yaml
 
+SUFFIXES = (".yaml", ".yml")
 _NAME = re.compile(r"\w[\w -]{0,63}")
 
 
@@ -120,7 +121,7 @@ def task_path(name: str, folder: Path) -> Path:
 
 def load_task(name: str, folder: Path) -> Task:
     """`name` is a saved task's, or the path of a YAML file."""
-    if name.endswith((".yaml", ".yml")):
+    if name.lower().endswith(SUFFIXES):
         return load_config(Task, Path(name).expanduser())
     if not (name and (path := task_path(name, folder)).is_file()):
         saved = ", ".join(sorted(file.stem for file in folder.glob("*.yaml"))) or "none; learn one first"
@@ -128,14 +129,9 @@ def load_task(name: str, folder: Path) -> Task:
     return load_config(Task, path)
 
 
-def require_new(path: Path, overwrite: bool) -> None:
-    if path.exists() and not overwrite:
-        raise InputError(f"{path} exists already; choose another name, or ask to overwrite it")
-
-
 def save_task(task: Task, path: Path, overwrite: bool = False) -> None:
-    require_new(path, overwrite)
-    write_yaml(path, _rounded(task.model_dump(mode="json", exclude_none=True)))
+    require_new(path, overwrite, SUFFIXES)
+    write_yaml(path, _rounded(task.model_dump(mode="json", exclude_none=True)), compact=True)
 
 
 def _rounded(value: Any) -> Any:

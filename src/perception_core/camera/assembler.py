@@ -137,7 +137,7 @@ class RgbdAssembler:
         amount = f"{abs(offset):.{1 if abs(offset) > 0.25 else 2}f} s {'ahead of' if offset > 0 else 'behind'}"
         return (
             f"no pairs: {self._depth_topic} is stamped {amount} {self._color_topic};"
-            " turn on the driver's synchronisation, or stamp both from one clock"
+            " turn on the driver's synchronisation, or if the stamps agree, cut the slower stream's delay"
         )
 
     def _fail(self, cause: str) -> None:

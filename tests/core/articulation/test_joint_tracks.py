@@ -30,6 +30,9 @@ def read(tmp_path):
         "x [mm];y (cm);z_m\n500;-100;2.25\n1500;300;4\n",
         "x [mm] y [cm] z [m]\n500 -100 2.25\n1500 300 4\n",
         "x,y,z\nmm,(cm),m\n500,-100,2.25\n1500,300,4\n",
+        "# x y z in metres\n0.5 -1 2.25\n1.5 3 4\n",
+        "x,y,z,rot_x,rot_y,rot_z,vel_x,vel_y,vel_z\n0.5,-1,2.25,9,9,9,8,8,8\n1.5,3,4,9,9,9,8,8,8\n",
+        "0.5 -1 2.25 nan nan nan nan\n1.5 3 4 nan nan nan nan\n",
         "east,north,up\n0.5,-1,2.25\n1.5,3,4\n",
         "x y z\n0.5 -1 2.25\nx y z\n1.5 3 4\n",
     ],
@@ -67,6 +70,7 @@ def test_lost_samples_are_counted_and_keep_their_rows(read):
     ("text", "cause"),
     [
         ("", "no samples"),
+        ("# x y z in mm\n1 2 3\n", "put the unit in a header"),
         ("0 1 2 3\n1 1 2 3\n", "4 columns, not 3, 7 or 9"),
         ("0,5,1,5,2,5\n", "6 columns"),
         ("1 2 3\n4 5\n", "line 2 has 2 columns"),

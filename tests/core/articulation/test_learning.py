@@ -59,6 +59,15 @@ def test_the_range_goes_on_after_the_marker_turns_away(opening):
     assert (edge.inward, edge.below) == pytest.approx((0, 0), abs=0.002)
 
 
+def test_frames_from_before_the_depth_starts_are_passed_over(opening):
+    blind = replace(opening[0], time=0.9, depth=np.full_like(opening[0].depth, np.nan))
+    assert np.degrees(lesson_of([blind, *opening]).task.model.range) == pytest.approx(140, abs=4)
+    with pytest.raises(SkillError, match="no depth"):
+        lesson_of([blind])
+    with pytest.raises(InputError, match="higher resolution"):
+        recorded([replace(blind, depth=blind.depth[:3, :5])])
+
+
 def test_with_no_marker_the_part_s_own_features_serve():
     task = lesson_of(film([hinged(HOME, -0.065, 70 * share) for share in EASED], PLAIN)).task
     edge = task.frame.edge
@@ -135,7 +144,9 @@ def test_a_camera_that_moves_or_a_take_that_is_too_long_is_refused(opening):
 
 def test_the_command_learns_from_a_bag_and_keeps_what_exists(opening, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-    write_rgbd_bag(tmp_path / "bag", opening)
+    # With a pause in mid-opening.
+    paused = [*opening[:12], *[opening[11]] * 8, *opening[12:]]
+    write_rgbd_bag(tmp_path / "bag", [replace(frame, time=1 + 0.3 * number) for number, frame in enumerate(paused)])
     command = ["articulation", "learn", str(tmp_path / "bag"), "--name", "atlas", "--json"]
     assert main([*command, "--overlay", str(tmp_path / "seen.png")]) == 0
     row = json.loads(capsys.readouterr().out)
@@ -144,6 +155,9 @@ def test_the_command_learns_from_a_bag_and_keeps_what_exists(opening, tmp_path, 
     assert (cv2.imread(str(tmp_path / "seen.png")) == (0, 255, 0)).all(axis=2).sum() > 100
     assert main(command) == 2
     assert "exists already" in capsys.readouterr().err
+    for option, path in (("--overlay", "bag/bag.mcap"), ("--overlay", "bag"), ("--out", "no_suffix")):
+        assert main([*command, "--overwrite", option, str(tmp_path / path)]) == 2
+        assert "ends in" in capsys.readouterr().err
 
 
 def test_the_command_names_what_a_bag_lacks(opening, tmp_path, capsys):

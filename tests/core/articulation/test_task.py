@@ -49,6 +49,11 @@ def test_the_rule_of_one_book_gives_the_frame_of_another(size, first):
     assert moved(motion.at(np.pi / 2), moved(pose, (0.103, 0, -0.001))) == pytest.approx(moved(pose, (0.003, 0, 0.099)))
 
 
+def test_a_tab_decides_on_a_wide_book_though_it_stands_near_a_corner():
+    frame, _ = placed(TASKS["book"].frame.edge, face(0.16, 0.125), hold(0.135, 0.09))
+    assert frame[:3, 3] == pytest.approx(moved(POSE, (0.002, 0.09, 0)))
+
+
 def test_a_lid_that_hinges_on_its_short_edge_and_a_door_that_opens_inwards():
     lid = learn_edge(face(0.3, 0.15), hold(0.28, 0.07), Hinge(POSE[:3, 3], -POSE[:3, 1]), 0.0)
     assert (lid.length, lid.opens) == ("short", "out")

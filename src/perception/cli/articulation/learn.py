@@ -14,7 +14,7 @@ def register(verbs: Any) -> None:
     parser.add_argument("bag", type=Path, metavar="BAG")
     parser.add_argument("--name", default="book", help="of the task, and of its object (default: %(default)s)")
     parser.add_argument("--out", type=Path, metavar="FILE", help="a YAML file (default: among the saved tasks)")
-    parser.add_argument("--overwrite", action="store_true", help="replace a task that exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace a task or an overlay that exists")
     parser.add_argument("--detector", default="", help="edges (the default), or a folder from fetch-detector")
     parser.add_argument("--world", metavar="FRAME", help="a TF frame whose z is up, to note which way the object faces")
     parser.add_argument("--overlay", type=Path, metavar="FILE", help="draw the outline, track and axis into this PNG")
@@ -25,34 +25,34 @@ def register(verbs: Any) -> None:
 
 
 def _learn(arguments: argparse.Namespace) -> None:
-    import cv2
     from tqdm import tqdm
 
     from perception_core.articulation.learning.learner import learn
     from perception_core.articulation.learning.recording import Recording
     from perception_core.articulation.outline.detectors import make_detector
+    from perception_core.articulation.outline.overlay import write_png
     from perception_core.articulation.overlay import draw_lesson
-    from perception_core.articulation.task import require_new, save_task, task_path, tasks_dir
+    from perception_core.articulation.task import SUFFIXES, save_task, task_path, tasks_dir
     from perception_core.errors import InputError
-    from perception_core.files import write_bytes
+    from perception_core.files import require_new
     from perception_core.outcome import SkillError
     from perception_core.recordings.rgbd import read_rgbd
 
     named = task_path(arguments.name, tasks_dir())
-    require_new(path := arguments.out or named, arguments.overwrite)
+    require_new(path := arguments.out or named, arguments.overwrite, SUFFIXES)
+    if arguments.overlay:
+        require_new(arguments.overlay, arguments.overwrite, [".png"])
     detector, recording = make_detector(arguments.detector), Recording()
     frames = read_rgbd(arguments.bag, arguments.topic, arguments.depth_topic, arguments.world)
     for frame in tqdm(frames, unit=" frames", disable=None, leave=False):
         recording.add(frame)
-        if recording.ended:
-            break
     try:
         lesson = learn(recording, detector, arguments.name)
     except SkillError as error:
         raise InputError(f"{arguments.bag}: {error}") from error
     save_task(lesson.task, path, arguments.overwrite)
     if arguments.overlay:
-        write_bytes(arguments.overlay, cv2.imencode(".png", draw_lesson(lesson)[..., ::-1])[1].tobytes())
+        write_png(arguments.overlay, draw_lesson(lesson))
     task = lesson.task
     row = {"task": str(path), "object": task.object.name, "model": task.model.type, "range": task.model.range}
     print_rows([{**row, "radius": task.model.radius, "rms": task.model.rms, "summary": lesson.summary}], arguments.json)

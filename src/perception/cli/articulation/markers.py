@@ -22,6 +22,7 @@ def register(verbs: Any) -> None:
     sheet.add_argument("--ridge", default="tab", help="what the fingers close on: tab (the default), bar or handle")
     for name, meaning in _GRASP_OPTIONS.items():
         sheet.add_argument(f"--{name}", type=float, metavar="METRES", help=f"{meaning} (QR only)")
+    sheet.add_argument("--overwrite", action="store_true", help="replace a file that exists")
     add_json_option(sheet)
     sheet.set_defaults(run=_sheet)
 
@@ -39,7 +40,7 @@ def _sheet(arguments: argparse.Namespace) -> None:
 
     given = {name: value for name in _GRASP_OPTIONS if (value := getattr(arguments, name)) is not None}
     grasp = validated(Grasp, {**given, "ridge": arguments.ridge}, "the grasp, in metres")
-    count = write_sheet(arguments.out, arguments.kind, grasp)
+    count = write_sheet(arguments.out, arguments.kind, grasp, arguments.overwrite)
     print_rows([{"sheet": str(arguments.out), "kind": arguments.kind, "markers": count}], arguments.json)
 
 

@@ -28,7 +28,7 @@ def register(verbs: Any) -> None:
 
 def _outline(arguments: argparse.Namespace) -> None:
     from perception_core.articulation.outline.detectors import make_detector
-    from perception_core.articulation.outline.overlay import write_overlay
+    from perception_core.articulation.outline.overlay import draw_outlines, write_png
 
     detector, frames = make_detector(arguments.detector), input_frames(arguments)
 
@@ -37,7 +37,8 @@ def _outline(arguments: argparse.Namespace) -> None:
             found, where = detector(frame.rgb), {"source": frame.source, "frame": frame.index}
             if arguments.overlay:
                 # The number keeps apart inputs of one name.
-                write_overlay(arguments.overlay / f"{number:06d}_{Path(frame.source).stem}.png", frame.rgb, found)
+                name = f"{number:06d}_{Path(frame.source).stem}.png"
+                write_png(arguments.overlay / name, draw_outlines(frame.rgb, found))
             if not found:
                 yield where | dict.fromkeys(("name", "score", "box", "outline"))
             for each in found:

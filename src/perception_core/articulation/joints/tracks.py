@@ -55,7 +55,10 @@ def _parse(text: str) -> Track:
         raise InputError("it holds no samples; write one a line, as `x y z` or `x y z qx qy qz qw`")
     # A header may be commented out, as NumPy and `rostopic` write it.
     above = {number: _cells(line.lstrip("#%/ "), delimiter) for number, line in lines if number < rows[first][0]}
-    start = max((number for number, names in above.items() if _columns(names)), default=0)
+    remarks = {number for number in above.keys() - dict(rows).keys() if len(above[number]) != len(rows[first][1])}
+    if in_other_units := [number for number in remarks if {"mm", "cm"} & set(above[number])]:
+        raise InputError(f"line {min(in_other_units)} speaks of mm or cm; put the unit in a header, as in `x [mm]`")
+    start = max((number for number, names in above.items() if number not in remarks and _columns(names)), default=0)
     header = above.get(start)
     if header is None and first:
         _check_title(*rows[first - 1])
@@ -67,6 +70,8 @@ def _parse(text: str) -> Track:
         ]
         del rows[0]
     table = _table(rows, header)
+    if not np.isfinite(table[:, 3:]).any():
+        table = table[:, :3]
     missing = ~np.isfinite(table).all(axis=1)
     table[missing] = np.nan
     if table.shape[1] == 3:
@@ -125,8 +130,13 @@ def _columns(header: list[str]) -> dict[str, tuple[int, float]]:
             named.append(("q" * bool(match["turn"] or match["axis"] == "w") + match["axis"], index, match))
     if not {key for key, _, _ in named} >= set(_POSITION):
         return {}
+    bare, turns = {name.lower() for name in header}, {key for key, _, _ in named} & set(_QUATERNION)
     columns: dict[str, tuple[int, float]] = {}
     for key, index, match in named:
+        if (key in bare and header[index].lower() != key and match.start("axis") > 1) or (
+            match["turn"] in ("rot", "rotation") and "qw" not in turns
+        ):
+            continue  # Such as a velocity beside a plain x, or Euler angles.
         if key == "qw" and key in columns and not match["turn"]:
             continue  # A width.
         if key in columns:

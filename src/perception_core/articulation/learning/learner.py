@@ -79,7 +79,10 @@ def learn(recording: Recording, detector: Detector, name: str) -> Lesson:
 
 def _moving_trails(recording: Recording) -> list[Trail]:
     if not recording.frames:
-        raise SkillError(Code.CAMERA_LOST, "no RGB-D frame arrived")
+        cause = (
+            "the frames have almost no depth; move the camera back" if recording.without_depth else "no frame arrived"
+        )
+        raise SkillError(Code.CAMERA_LOST, cause)
     if trails := recording.trails():
         return trails
     if recording.markers:

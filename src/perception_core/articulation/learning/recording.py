@@ -15,6 +15,7 @@ from perception_core.geometry import Floats, moved, pose_distance
 
 MAX_SECONDS = 120.0
 _LEAST_TRAVEL = 0.02
+_SMALLEST_SIDE, _LEAST_DEPTH = 100, 0.1
 _DEPTH_COLUMNS, _DEPTH_PERIOD = 256, 0.06
 _STILL_SECONDS, _LOOK_BACK = 1.5, 5
 _CHANGE, _CHANGED_SHARE, _NEARBY = 0.015, 0.002, 0.6
@@ -52,7 +53,7 @@ class Recording:
         self.first: RgbdFrame | None = None
         self.world_T_camera: Floats | None = None
         """From the first frame that has it. That world's z axis is taken to point up."""
-        self.frames = 0
+        self.frames = self.without_depth = 0
         self.depths: list[tuple[float, NDArray[np.float16]]] = []
         self.depth_step = 1
         self.newest: dict[str, Floats] = {}
@@ -64,6 +65,12 @@ class Recording:
 
     def add(self, frame: RgbdFrame) -> None:
         """Raises InputError."""
+        if min(frame.depth.shape) < _SMALLEST_SIDE:
+            raise FrameError(f"the picture is under {_SMALLEST_SIDE} pixels a side; use a higher resolution")
+        # A camera that has just started gives colour first, and the first frame is the measure of all others.
+        if np.isfinite(frame.depth[::8, ::8]).mean() < _LEAST_DEPTH and self.first is None:
+            self.without_depth += 1
+            return
         if self.first is None:
             self.first, self.depth_step = frame, max(1, frame.depth.shape[1] // _DEPTH_COLUMNS)
         self._require_one_take(self.first, frame)

@@ -13,12 +13,12 @@ from matplotlib.path import Path as Outline
 from perception_core.articulation.grasp import ARUCO_NUMBERS, Grasp
 from perception_core.articulation.markers.printing import Kind, sticker
 from perception_core.errors import InputError
-from perception_core.files import write_bytes
+from perception_core.files import require_new, write_bytes
 
 PAGE = (210.0, 279.4)
 """A4's width and Letter's height, so that it fits both unscaled."""
 PNG_DPI = 300
-_FORMATS = ("pdf", "svg", "png")
+_SUFFIXES = (".pdf", ".svg", ".png")
 _LEFT, _CARDS_TOP, _CARDS_HEIGHT, _CARD_WIDTH, _COLUMNS = 15.0, 250.0, 172.0, 60.0, 3
 _LABEL, _LEAST_ARROW = 5.0, 3.0
 _TAB_LENGTH, _TAB_ABOVE_FINGERTIPS = 40.0, 10.0
@@ -26,11 +26,9 @@ _PALE, _INK = "0.88", "0.35"
 """Greys, so that nothing but the marker is black."""
 
 
-def write_sheet(path: Path, kind: Kind, grasp: Grasp | None = None) -> int:
+def write_sheet(path: Path, kind: Kind, grasp: Grasp | None = None, overwrite: bool = False) -> int:
     """Returns how many markers are on it."""
-    form = path.suffix[1:].lower()
-    if form not in _FORMATS:
-        raise InputError(f"cannot write a sheet as {path.name!r}; end its name in .pdf, .svg or .png")
+    require_new(path, overwrite, _SUFFIXES)
     # A code holds whole millimetres, and the drawing must agree with it.
     grasp = Grasp.of_text((grasp or Grasp()).text()) or Grasp()
     if kind == "aruco" and grasp != Grasp(ridge=grasp.ridge):
@@ -49,7 +47,7 @@ def write_sheet(path: Path, kind: Kind, grasp: Grasp | None = None) -> int:
     _draw_book(page)
     _draw_ruler(page)
     content = io.BytesIO()
-    figure.savefig(content, format=form, dpi=PNG_DPI)
+    figure.savefig(content, format=path.suffix[1:].lower(), dpi=PNG_DPI)
     try:
         write_bytes(path, content.getvalue())
     except OSError as error:

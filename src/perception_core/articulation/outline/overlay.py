@@ -24,5 +24,5 @@ def draw_outlines(rgb: NDArray[np.uint8], found: Sequence[Detection]) -> NDArray
     return picture
 
 
-def write_overlay(path: Path, rgb: NDArray[np.uint8], found: Sequence[Detection]) -> None:
-    write_bytes(path, cv2.imencode(".png", draw_outlines(rgb, found)[..., ::-1])[1].tobytes())
+def write_png(path: Path, rgb: NDArray[np.uint8]) -> None:
+    write_bytes(path, cv2.imencode(".png", rgb[..., ::-1])[1].tobytes())
