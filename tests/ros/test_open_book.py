@@ -38,6 +38,9 @@ def test_a_gen3_plans_refuses_and_is_cancelled(start, probe, namespace, ask, cal
     joints = probe.collect(JointState, f"{namespace}/sim/joint_states", lambda state: state.position)
     start(graph_nodes("open_book", {name: str(value) for name, value in given.items()}))
 
+    # This goal waits for the simulator to start.
+    assert ask(LearnConstrainedTask, lambda feedback: feedback.frames > 1, task="other").code == "CANCELLED"
+    assert not (tmp_path / "other.yaml").exists()
     planned = ask(ExecuteConstrainedTask, task="drawer", plan_only=True)
     assert (planned.code, planned.frame.header.frame_id) == ("SUCCESS", "base_link"), planned.message
     assert len(planned.plan.points) > 100
@@ -53,8 +56,6 @@ def test_a_gen3_plans_refuses_and_is_cancelled(start, probe, namespace, ask, cal
         assert (result.code, words in result.message) == (code, True), result.message
     assert np.ptp(np.unwrap(joints, axis=0), axis=0).max() < 0.002
 
-    assert ask(LearnConstrainedTask, lambda feedback: feedback.frames > 1, task="other").code == "CANCELLED"
-    assert not (tmp_path / "other.yaml").exists()
     assert call(Trigger, f"{namespace}/sim/next_object").success
 
     # This arm has no wrench, so it gets this far only by its efforts.

@@ -52,8 +52,9 @@ class _Take:
     """Filled by the worker thread."""
 
     timeout: float
+    silent_at: float
+    """On the steady clock: when the camera counts as lost."""
     recording: Recording = field(default_factory=Recording)
-    heard: float = field(default_factory=time.monotonic)
     error: Exception | None = None
     over: bool = False
 
@@ -70,7 +71,8 @@ class _Take:
         try:
             self.recording.add(frame)
             self.error = None if self.recording.frames else FrameError("the frames have almost no depth")
-            self.heard = self.heard if self.error else time.monotonic()
+            if self.recording.frames:
+                self.silent_at = time.monotonic() + _SILENCE_SECONDS
         except Exception as error:
             self.over, self.error = True, error
 
@@ -144,7 +146,7 @@ class TaskLearner(ManagedNode[Settings]):
         return path
 
     async def _learn(self, handle: ServerGoalHandle) -> Lesson:
-        take = _Take(handle.request.timeout)
+        take = _Take(handle.request.timeout, time.monotonic() + self.settings.camera_timeout)
         with closing(NewestWorker(take.add)) as self._worker:
             try:
                 self._camera.begin()
@@ -161,7 +163,7 @@ class TaskLearner(ManagedNode[Settings]):
     async def _watch(self, handle: ServerGoalHandle, take: _Take) -> None:
         recording = take.recording
         while not take.over:
-            if time.monotonic() - take.heard > (_SILENCE_SECONDS if recording.frames else self.settings.camera_timeout):
+            if time.monotonic() > take.silent_at:
                 if recording.frames and self.settings.from_bag:
                     return
                 problem = self._camera.problem()

@@ -12,6 +12,7 @@ _BEFORE, _THICKEST = 0.006, 0.022
 """The surface that the camera sees may be the part's back."""
 _STEEPEST_VIEW = np.cos(np.radians(80))
 _LEAST_SAMPLES, _LEAST_SCORE = 25, 0.55
+_LEAST_SPAN = 0.03
 _LARGEST_STEP = np.radians(25)
 
 
@@ -22,7 +23,9 @@ def widest_swing(recording: Recording, corners: Floats, hinge: Hinge) -> float:
     face = corners[0] + np.stack(np.meshgrid(_SHARES, _SHARES), axis=-1).reshape(-1, 2) @ sides
     # Near the hinge, every angle looks alike.
     radii = np.linalg.norm(hinge.spoke(face), axis=1)
-    face, moves = face[radii > 0.3 * radii.max()], [hinge.at(angle) for angle in _ANGLES]
+    face, reaches = face[far := radii > 0.3 * radii.max()], radii[far]
+    moves = [hinge.at(angle) for angle in _ANGLES]
+    outward = np.sign(np.cross(hinge.direction, hinge.spoke(face[0])) @ np.cross(*sides))
     points = np.array([moved(move, face) for move in moves])
     normals = np.array([move[:3, :3] for move in moves]) @ unit(np.cross(*sides))
     # How far the surface is out of the face, for each metre by which the depth exceeds the point's.
@@ -42,9 +45,10 @@ def widest_swing(recording: Recording, corners: Floats, hinge: Hinge) -> float:
         counts = np.isfinite(out).sum(axis=1)
         scores = _is_surface(out).sum(axis=1) / np.maximum(counts, _LEAST_SAMPLES)
         if scores.max() > _LEAST_SCORE:
-            # Of the angles that suit, the one at which the surface is the face itself. A thick part's back reads short.
-            misses = np.where(_is_surface(out), np.abs(out), 0).sum(axis=1) / np.maximum(counts, 1)
-            found.append(_ANGLES[np.where(scores > 0.9 * scores.max(), misses, np.inf).argmin()])
+            # A thick part's back lies off the face, so the surface's slope corrects the angle, and not its height.
+            on = _is_surface(out[best := scores.argmax()])
+            slope = np.polyfit(reaches[on], out[best, on], 1)[0] if np.ptp(reaches[on]) > _LEAST_SPAN else 0.0
+            found.append(_ANGLES[best] + outward * np.clip(slope, -0.2, 0.2))
     steady = np.abs(np.diff(found)) < _LARGEST_STEP
     return float(np.minimum(found[1:], found[:-1])[steady].max(initial=0))
 
