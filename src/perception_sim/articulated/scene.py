@@ -10,7 +10,7 @@ from perception_core.camera.rgbd import RgbdFrame
 from perception_core.geometry import Floats, inverse, moved, transform, unit
 from perception_sim.appearance import random_colour
 from perception_sim.articulated import artwork
-from perception_sim.articulated.specimens import JOINT, PART, Kind, Marking, Specimen, add_book, add_cabinet
+from perception_sim.articulated.specimens import JOINT, KINDS, PART, Kind, Marking, Specimen, add_book, add_cabinet
 from perception_sim.contact_arm import ContactArm
 from perception_sim.depth_camera import SIZE, Depth, DepthCamera, Picture
 from perception_sim.solids import LOOKS_ONLY, SHAPES, THING, add_box, add_print, add_rod, new_spec, placed
@@ -103,7 +103,7 @@ class Scene:
         return RgbdFrame(self.arm.time, rgb, depth, self.camera.lens, CAMERA_FRAME, self.calibration)
 
     def _stream(self, number: int) -> np.random.Generator:
-        return np.random.default_rng([self._seed, len(self.kind) + ord(self.kind[1]), number])
+        return np.random.default_rng([self._seed, KINDS.index(self.kind), number])
 
     def _place(self, spec: mujoco.MjSpec, specimen: Specimen, rng: np.random.Generator) -> Floats | None:
         """Anywhere that the camera sees the whole face. None if it fits nowhere."""

@@ -61,6 +61,8 @@ class Trial:
     opening: float
     shift: float
     peak_force: float
+    outline_error: float | None
+    """The worst corner's distance from the truth."""
     axis_error: float | None
     """From the camera alone; None for a drawer, or when nothing was found."""
     refined_axis_error: float | None
@@ -87,7 +89,13 @@ def run_trial(scene: Scene, task: Task, shown: float, sight: Sighting | None = N
     opened = outcome.code == Code.SUCCESS and min(world.widest_held, scene.opening) > mark
     errors = (axis_error(scene, motion) for motion in (skill.target.motion if skill.target else None, skill.motion))
     kept_place = world.farthest_shift < MOST_SHIFT
-    return Trial(outcome, opened and kept_place, scene.opening, world.farthest_shift, world.peak_force, *errors)
+    outline = None
+    if skill.target is not None:
+        truth = moved(scene.base_T_face, scene.specimen.corners())
+        outline = float(np.linalg.norm(truth[:, None] - skill.target.corners, axis=2).min(axis=1).max())
+    return Trial(
+        outcome, opened and kept_place, scene.opening, world.farthest_shift, world.peak_force, outline, *errors
+    )
 
 
 def axis_error(scene: Scene, motion: Motion | None) -> float | None:

@@ -60,6 +60,8 @@ def _summary(trials: list[Trial]) -> dict[str, float]:
         "false_successes": sum(trial.claimed and not trial.opened for trial in trials),
         "peak_force_n": max(trial.peak_force for trial in trials),
     }
+    if corners := [1000 * trial.outline_error for trial in trials if trial.outline_error is not None]:
+        summary["corner_error_mm"], summary["corner_error_max_mm"] = float(np.median(corners)), max(corners)
     if errors := [(trial.axis_error, trial.refined_axis_error) for trial in trials if trial.axis_error is not None]:
         seen, refined = 1000 * np.array(errors).T
         summary["axis_error_mm"], summary["axis_error_p95_mm"] = float(seen.mean()), float(np.percentile(seen, 95))

@@ -77,7 +77,7 @@ def standing_out(cloud: Floats, corners: Floats, within: float) -> float:
     local, _, half = _in_face(corners, cloud)
     beyond, gaps = np.abs(local[:, :2]) - half, []
     for axis, side in product((0, 1), (-1, 1)):
-        beside = (np.abs(beyond[:, axis] - 0.03) < 0.02) & (beyond[:, 1 - axis] < 0) & (side * local[:, axis] > 0)
+        beside = (np.abs(beyond[:, axis] - 0.06) < 0.05) & (beyond[:, 1 - axis] < 0) & (side * local[:, axis] > 0)
         depths = -local[beside & (np.abs(local[:, 2]) < within), 2]
         if len(depths) >= 4 * _FEWEST_POINTS and np.median(np.abs(depths - np.median(depths))) < _PART_MARGIN / 4:
             gaps.append(float(np.median(depths)))
