@@ -168,6 +168,13 @@ def test_a_part_that_the_camera_still_sees_closed_is_no_success(staged):
     assert (outcome.code, "closed again" in outcome.message) == (Code.MISSED_TARGET, True), outcome
 
 
+def test_a_door_that_one_grasp_cannot_follow_is_gripped_anew(staged):
+    scene = staged("door", 10068)
+    outcome, skill, world, _ = run(scene, told(scene))
+    assert (outcome.code, skill.plan.following is not None) == (Code.SUCCESS, True), outcome
+    assert (world.widest_held, skill.opened) == pytest.approx(np.radians([123, 123]), abs=0.04)
+
+
 def test_a_cancel_halts_the_arm_and_keeps_the_cover_up(staged):
     scene = staged("book")
     outcome, _, world, _ = run(scene, told(scene), lambda skill: skill.opened > 0.7)

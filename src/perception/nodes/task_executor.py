@@ -124,7 +124,7 @@ class TaskExecutor(ArmNode[Settings]):
             frame, skill = pair.frame(), self._skill
             picture = frame.rgb
             if skill and skill.target and skill.motion:
-                picture = draw_target(frame, skill.target, skill.motion, skill.plan.opening if skill.plan else 0)
+                picture = draw_target(frame, skill.target, skill.motion, skill.plan.total if skill.plan else 0)
             self._overlays.publish(image_message(picture, pair.header))
 
 

@@ -23,8 +23,8 @@ def opening_markers(skill: Opening, base: str) -> MarkerArray:
         if plan:
             chain, tool = plan.around.arm.chain, plan.around.cell.tool.matrix()
             markers += [
-                line_marker("opened", moved(motion.at(plan.opening), outline)),
-                line_marker("arc", target.anchor_path(motion, plan.opening)),
+                line_marker("opened", moved(motion.at(plan.total), outline)),
+                line_marker("arc", target.anchor_path(motion, plan.total)),
                 line_marker("tool path", (chain.tip(plan.whole.positions) @ tool)[:, :3, 3], 0.002),
                 *(arm_marker("planned arm", chain.frames(plan.path(share))) for share in (0, 0.5, 1)),
             ]

@@ -28,10 +28,10 @@ _STAND_OFF = 0.07
 """Off the face. The open fingers slide over the ridge that way, however the hand leans."""
 _RETREATS = (0.07, 0.035)
 _LEANS = np.radians([0, 20, -20, 35, -35, 47, -47, 55, -55, 65, -65])
-_FLATTEST = np.radians(91)
+_FLATTEST = np.radians(101)
 """The most lean and roll together. Beyond it the hand would touch the face beside the ridge."""
 _HALF_TURN = np.diag([-1.0, -1, 1, 1])
-_BRANCHES = 16
+_BRANCHES = 8
 _WAYPOINTS = 13
 _LARGEST_STEP = 0.7
 _ROOM = 0.006
@@ -53,6 +53,12 @@ class Plan:
     retreat: Trajectory
     around: CollisionModel
     """With what the camera saw, less the part that moves."""
+    following: "Plan | None" = None
+    """The rest of the opening, with a new grasp."""
+
+    @property
+    def total(self) -> float:
+        return self.opening + (self.following.total if self.following else 0)
 
     def timed(self, path: CubicSpline, share: float = 1.0) -> Trajectory:
         """For a path that covers this share of the opening."""
@@ -64,7 +70,8 @@ class Plan:
 
     @cached_property
     def whole(self) -> Trajectory:
-        return self.transit.then(self.approach).then(self.timed(self.path)).then(self.retreat)
+        own = self.transit.then(self.approach).then(self.timed(self.path)).then(self.retreat)
+        return own.then(self.following.whole) if self.following else own
 
 
 def _straight(model: CollisionModel, start: Floats, end: Floats) -> Trajectory:
@@ -180,6 +187,13 @@ def plan_stage(plan: Plan, target: Target, closed: Floats, span: tuple[float, fl
         lambda share: plan.path(np.interp(share, (0, 1), shares)),
     )
     return plan.timed(path, abs(shares[1] - shares[0]))
+
+
+def plan_transit(plan: Plan, start: Floats) -> Trajectory:
+    """The planned one, from where the arm really is."""
+    begins = plan.transit.positions[0]
+    here = begins + plan.around.arm.chain.difference(start, begins)
+    return time_waypoints(np.array([here, begins]), plan.around.arm).then(plan.transit)
 
 
 def plan_retreat(plan: Plan, start: Floats) -> Trajectory:

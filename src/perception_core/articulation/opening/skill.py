@@ -1,7 +1,6 @@
 """Look, plan, grasp, open in stages, and let go."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -15,9 +14,10 @@ from perception_core.arm.skill import Observation, Step, Steps
 from perception_core.arm.trajectory import Trajectory
 from perception_core.articulation.motion import Hinge, Motion
 from perception_core.articulation.opening.looking import Shot, Sighting, find_target, look_back
-from perception_core.articulation.opening.planning import Plan, plan_opening, plan_retreat, plan_stage
+from perception_core.articulation.opening.planning import Plan, plan_retreat, plan_stage, plan_transit
 from perception_core.articulation.opening.refinement import refined
 from perception_core.articulation.opening.target import Target
+from perception_core.articulation.opening.ways import plan_any_way
 from perception_core.articulation.task import Task
 from perception_core.errors import InputError
 from perception_core.geometry import Floats, inverse, moved, transform
@@ -29,8 +29,6 @@ _STAGES = (0.1, 0.22, 0.36, 0.52, 0.68, 0.84, 1.0)
 """Shares of the opening. The first are short, since a wrong axis shows by then and has built little force."""
 _TAB_SWING, _HANDLE_SWING, _MOST_SWING = np.radians([150, 123, 175])
 """A cover falls open from the first. Past the second, few arms can reach around a door."""
-_ROLLS = np.radians([0, 20, 35, 43])
-"""How far a round bar may turn in the fingers, where the arm cannot follow a door otherwise."""
 _FINGER_ROOM, _RELEASE, _SLIPPED = 0.04, 0.014, 0.002
 _REST_SECONDS = 0.25
 _STAYS_OPEN = 0.7
@@ -78,16 +76,20 @@ class Opening:
         yield from do.step(Step("planning", plan.whole, rehearsal=True))
 
         yield from self._ready_fingers(target)
-        yield from self._travel(plan.transit)
-        yield from self._guarded("approaching", plan.approach)
-        yield from self._close(target)
-        yield from self._open(plan, plan.target)
-        done = f"opened by {self._in_words(self.opened)}"
-        if target.would_fall(self.opened):
-            return f"{done}, and still held, since it would fall shut"
-        yield from do.grip(Grip(min((do.seen.grip_width or 0) + _RELEASE, self._gripper.widths[-1])))
-        retreat = yield from do.compute("retreating", partial(plan_retreat, plan, do.seen.joints.positions))
-        yield from self._guarded("retreating", retreat)
+        leg: Plan | None = plan
+        while leg is not None:
+            yield from self._travel(plan_transit(leg, do.seen.joints.positions))
+            yield from self._guarded("approaching", leg.approach)
+            yield from self._close(target)
+            yield from self._open(leg)
+            done = f"opened by {self._in_words(self.opened)}"
+            if target.would_fall(self.opened):
+                return f"{done}, and still held, since it would fall shut"
+            yield from do.grip(Grip(min((do.seen.grip_width or 0) + _RELEASE, self._gripper.widths[-1])))
+            retreat = yield from do.compute("retreating", partial(plan_retreat, leg, do.seen.joints.positions))
+            yield from self._guarded("retreating", retreat)
+            if leg := leg.following:
+                yield from do.grip(Grip(self._finger_room(target)))
         yield from do.grip(Grip(self._gripper.widths[-1]))
 
         # The arm cannot feel that it only dragged a light book, or that a drawer slid shut again.
@@ -100,33 +102,22 @@ class Opening:
 
     def _plan(self, target: Target, start: Floats) -> Plan:
         Grip(target.grasp.thickness, self._grip_force).check(self._gripper)
-        *choices, last = self._choices(target)
-        for choice in choices:
-            with suppress(SkillError):
-                return plan_opening(self._model, *choice, start)
-        return plan_opening(self._model, *last, start)
-
-    def _choices(self, target: Target) -> list[tuple[Target, float]]:
-        """How to hold the part and how far to open it, the best first."""
         shown = self._task.model.range
-        if not isinstance(hinge := target.motion, Hinge):
-            return [(target, self._asked or shown)]
+        if self._asked or not isinstance(target.motion, Hinge):
+            return plan_any_way(self._model, target, [self._asked or shown], start)
         swings = (_HANDLE_SWING,) if target.pivot is None else (_TAB_SWING, _HANDLE_SWING)
-        openings = [self._asked] if self._asked else sorted({min(shown, swing) for swing in swings}, reverse=True)
-        rolls = target.grasp.ridge == "bar" and abs(target.base_T_marker[:3, 0] @ hinge.direction) > 0.98
-        return [
-            (replace(target, lag=target.lag + min(roll / opening, 0.5)), opening)
-            for opening in openings
-            for roll in (_ROLLS if rolls else _ROLLS[:1])
-        ]
+        return plan_any_way(self._model, target, sorted({min(shown, swing) for swing in swings}, reverse=True), start)
 
     def _ready_fingers(self, target: Target) -> Piece[None]:
         width, (closed, *_, widest) = self._do.seen.grip_width, self._gripper.widths
         if width is None or closed + _SLIPPED < width < widest - WIDTH_TOLERANCE:
             raise SkillError(Code.BAD_START_POSE, "the fingers may hold something; open them fully, as with /arm/grip")
         # A driver that needs a width takes any closing for a grasp, and fails it when nothing is there.
-        if (room := min(target.grasp.thickness + _FINGER_ROOM, widest)) > width or not self._gripper.needs_width:
+        if (room := self._finger_room(target)) > width or not self._gripper.needs_width:
             yield from self._do.grip(Grip(room))
+
+    def _finger_room(self, target: Target) -> float:
+        return min(target.grasp.thickness + _FINGER_ROOM, self._gripper.widths[-1])
 
     def _travel(self, transit: Trajectory) -> Piece[None]:
         do = self._do
@@ -147,7 +138,8 @@ class Opening:
                 raise
             raise SkillError(Code.NO_GRASP, f"{error}; is the tab or handle beside the marker?") from error
 
-    def _open(self, plan: Plan, target: Target) -> Piece[None]:
+    def _open(self, plan: Plan) -> Piece[None]:
+        target = plan.target
         do, closed, held = self._do, self._tool(), self._do.seen.grip_width or 0.0
         tool_T_anchor = transform(moved(inverse(plan.base_T_grasp), target.anchor))
         path = [closed @ tool_T_anchor]
@@ -157,7 +149,7 @@ class Opening:
                 cause = "the gripper is silent" if width is None else "the part slipped from the fingers"
                 raise SkillError(Code.LOST_GRIP, f"{cause} after {self._in_words(self.opened)}")
             path.append(self._tool() @ tool_T_anchor)
-            self.opened = motion.opening(path[0], path[-1])
+            self.opened = target.begun + motion.opening(path[0], path[-1])
 
         def next_stage(share: float, start: Floats) -> tuple[Motion, Trajectory]:
             motion = refined(target.motion, np.array(path)[:, :3, 3])

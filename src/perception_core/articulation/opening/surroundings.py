@@ -45,10 +45,11 @@ def obstacle_models(
     bare: CollisionModel, seen: Floats, target: Target, positions: Floats
 ) -> tuple[CollisionModel, CollisionModel]:
     """One for the way to the grasp, which also keeps out of the space behind things, and one without the part."""
-    hidden = seen[::3] + np.multiply.outer(_BEHIND, unit(seen[::3] - target.viewpoint))
     local, _, half = _in_face(target.corners, seen)
     on_part = (np.abs(local) < np.append(half, 0) + _PART_MARGIN).all(axis=1)
     on_part |= np.linalg.norm(seen - target.grasp_point, axis=1) < NEAR_GRASP
+    fronts = (seen[~on_part] if target.begun else seen)[::3]
+    hidden = fronts + np.multiply.outer(_BEHIND, unit(fronts - target.viewpoint))
     clouds = np.vstack([seen, obstacle_points(bare, hidden.reshape(-1, 3), positions)]), seen[~on_part]
     # The camera cannot see itself. One that is this near the arm rides on it.
     camera = target.viewpoint + _CAMERA_BODY[: 0 if bare.is_on_arm([target.viewpoint], positions, 0.08)[0] else None]

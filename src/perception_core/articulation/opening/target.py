@@ -1,6 +1,6 @@
 """The object to open, as one RGB-D frame shows it. Everything is in the arm's base frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,8 @@ class Target:
     lag: float = 0.0
     """The share of the part's turn that the hand leaves out: all of it for a tab, and none for a rigid handle."""
     marker: str = ""
+    begun: float = 0.0
+    """How far the part is open already, when it is gripped anew."""
 
     @cached_property
     def anchor(self) -> Floats:
@@ -45,6 +47,13 @@ class Target:
 
     def anchor_path(self, motion: Motion, opening: float) -> Floats:
         return np.array([moved(motion.at(value), self.anchor) for value in np.linspace(0, opening, 30)])
+
+    def after(self, opening: float) -> "Target":
+        """As it will stand then. The cloud keeps the closed face too, for the cabinet behind it."""
+        move = self.motion.at(opening)
+        cloud = np.vstack([self.cloud, moved(move, np.vstack([self.face_points, self.grasp_point]))])
+        corners, marker = moved(move, self.corners), move @ self.base_T_marker
+        return replace(self, corners=corners, base_T_marker=marker, cloud=cloud, begun=self.begun + opening)
 
     def would_fall(self, opening: float) -> bool:
         """Whether gravity may shut the part from there. A lid needs to be well past upright."""
