@@ -25,7 +25,9 @@ _FIRST_TRY_SECONDS = 0.1
 util.setLogLevel(util.LOG_NONE)
 
 
-def plan_path(model: CollisionModel, start: Floats, goal: Floats, seconds: float = 5.0) -> Floats:
+def plan_path(
+    model: CollisionModel, start: Floats, goal: Floats, seconds: float = 5.0, margin: float = MARGIN
+) -> Floats:
     """Waypoints (m, n) from `start` to `goal`, joined by straight lines in joint space. Raises SkillError.
 
     Continuous joints go the short way round. The search is random, so paths differ from call to call.
@@ -33,7 +35,6 @@ def plan_path(model: CollisionModel, start: Floats, goal: Floats, seconds: float
     chain = model.arm.chain
     start, goal = chain.checked(start), chain.checked(goal)
     goal = start + chain.difference(goal, start)
-    margin = MARGIN
     for end, positions in (("start", start), ("goal", goal)):
         distance, part, other = model.clearance(positions)
         if distance <= 0:

@@ -37,6 +37,8 @@ _LARGEST_STEP = 0.7
 _ROOM = 0.006
 """Kept from everything along the sketch, so that a refined axis still has a free path."""
 _STOP_ROOM = 0.06
+_TRANSIT_ROOM = 0.02
+"""Depth has holes, and a moving arm lags."""
 _SPEED, _TURN_RATE, _APPROACH_SPEED, _TRANSIT_SPEED = 0.1, 0.45, 0.05, 0.25
 _SECONDS_TO_SPEED = 0.35
 
@@ -168,7 +170,7 @@ def _worked_out(
         _require_clear_of_part(around, target, share * opening, path(share))
     retreat = _way_out(around, target, opening, path(1))
     approach = _straight(around, sketch[0], sketch[1])
-    transit = _slowed(around, time_waypoints(plan_path(everything, start, sketch[0], seconds=1.0), around.arm))
+    transit = _slowed(around, time_waypoints(plan_path(everything, start, sketch[0], 1.0, _TRANSIT_ROOM), around.arm))
     return Plan(target, opening, grasp, transit, approach, path, retreat, around)
 
 
@@ -189,16 +191,18 @@ def plan_stage(plan: Plan, target: Target, closed: Floats, span: tuple[float, fl
     return plan.timed(path, abs(shares[1] - shares[0]))
 
 
-def plan_transit(plan: Plan, start: Floats) -> Trajectory:
-    """The planned one, from where the arm really is."""
-    begins = plan.transit.positions[0]
+def joined(plan: Plan, planned: Trajectory, start: Floats) -> Trajectory:
+    """A planned motion, from where the arm really is."""
+    begins = planned.positions[0]
     here = begins + plan.around.arm.chain.difference(start, begins)
-    return time_waypoints(np.array([here, begins]), plan.around.arm).then(plan.transit)
+    return time_waypoints(np.array([here, begins]), plan.around.arm).then(planned)
 
 
 def plan_retreat(plan: Plan, start: Floats) -> Trajectory:
-    """The planned one, from where the arm really is."""
-    return _straight(plan.around, start, start + plan.retreat.positions[-1] - plan.retreat.positions[0])
+    """Beside the planned one, so that the fingers stay centred on the ridge; near a singularity, along it."""
+    with suppress(SkillError):
+        return _straight(plan.around, start, start + plan.retreat.positions[-1] - plan.retreat.positions[0])
+    return joined(plan, plan.retreat, start)
 
 
 def _way_out(around: CollisionModel, target: Target, opening: float, start: Floats) -> Trajectory:

@@ -14,7 +14,7 @@ from perception_core.arm.skill import Observation, Step, Steps
 from perception_core.arm.trajectory import Trajectory
 from perception_core.articulation.motion import Hinge, Motion
 from perception_core.articulation.opening.looking import Shot, Sighting, find_target, look_back
-from perception_core.articulation.opening.planning import Plan, plan_retreat, plan_stage, plan_transit
+from perception_core.articulation.opening.planning import Plan, joined, plan_retreat, plan_stage
 from perception_core.articulation.opening.refinement import refined
 from perception_core.articulation.opening.target import Target
 from perception_core.articulation.opening.ways import plan_any_way
@@ -78,7 +78,7 @@ class Opening:
         yield from self._ready_fingers(target)
         leg: Plan | None = plan
         while leg is not None:
-            yield from self._travel(plan_transit(leg, do.seen.joints.positions))
+            yield from self._travel(joined(leg, leg.transit, do.seen.joints.positions))
             yield from self._guarded("approaching", leg.approach)
             yield from self._close(target)
             yield from self._open(leg)

@@ -17,7 +17,7 @@ _ROLLS = np.radians([0, 20, 35, 45])
 """How far a round bar may turn in the fingers."""
 _REGRIPS = np.radians([40, 20, 60])
 """Where a door may be let go and gripped anew, with the arm in another posture."""
-_UPRIGHT = 0.98
+_PARALLEL = 0.98
 
 
 def plan_any_way(model: CollisionModel, target: Target, openings: Sequence[float], start: Floats) -> Plan:
@@ -27,9 +27,10 @@ def plan_any_way(model: CollisionModel, target: Target, openings: Sequence[float
             return _with_one_grasp(model, target, opening, start)
         except SkillError as error:
             refusal = error
-    # Only a part with an upright hinge stays where it is let go.
-    if refusal.code == Code.OUT_OF_REACH and isinstance(target.motion, Hinge) and target.pivot is None:
-        for halt in _REGRIPS[opening - _REGRIPS.min() > _REGRIPS] if abs(target.motion.direction[2]) > _UPRIGHT else ():
+    # Only a door with an upright hinge stays where it is let go.
+    stays = isinstance(target.motion, Hinge) and abs(target.motion.direction[2]) > _PARALLEL and target.pivot is None
+    if stays and refusal.code == Code.OUT_OF_REACH:
+        for halt in (halt for halt in _REGRIPS if halt + _REGRIPS.min() < opening):
             with suppress(SkillError):
                 first = _with_one_grasp(model, target, halt, start)
                 rest = _with_one_grasp(model, target.after(halt), opening - halt, first.retreat.positions[-1])
@@ -49,6 +50,6 @@ def _with_one_grasp(model: CollisionModel, target: Target, opening: float, start
 
 def _holds(target: Target, opening: float) -> Iterator[Target]:
     yield target
-    along_hinge = isinstance(target.motion, Hinge) and abs(target.base_T_marker[:3, 0] @ target.motion.direction) > 0.98
-    if target.grasp.ridge == "bar" and along_hinge:
+    hinge, ridge = target.motion, target.base_T_marker[:3, 0]
+    if target.grasp.ridge == "bar" and isinstance(hinge, Hinge) and abs(ridge @ hinge.direction) > _PARALLEL:
         yield from (replace(target, lag=roll / opening) for roll in _ROLLS[1:] if roll < opening)
