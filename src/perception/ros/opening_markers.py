@@ -21,11 +21,11 @@ def opening_markers(skill: Opening, base: str) -> MarkerArray:
         if isinstance(motion, Hinge):
             markers.append(line_marker("axis", motion.beside(target.corners)))
         if plan:
-            chain, tool = plan.around.arm.chain, plan.around.cell.tool.matrix()
+            chain = plan.around.arm.chain
             markers += [
                 line_marker("opened", moved(motion.at(plan.total), outline)),
                 line_marker("arc", target.anchor_path(motion, plan.total)),
-                line_marker("tool path", (chain.tip(plan.whole.positions) @ tool)[:, :3, 3], 0.002),
+                line_marker("tool path", plan.around.tool_pose(plan.whole.positions)[:, :3, 3], 0.002),
                 *(arm_marker("planned arm", chain.frames(plan.path(share))) for share in (0, 0.5, 1)),
             ]
     return numbered(markers, base)

@@ -86,7 +86,7 @@ def straight_to(model: CollisionModel, base_T_tool: Floats, speed: float = _STRA
     """`speed` bounds the tool's, in m/s."""
 
     def plan(start: Floats) -> Trajectory:
-        present = model.arm.chain.tip(start) @ model.cell.tool.matrix()
+        present = model.tool_pose(start)
         metres = float(np.linalg.norm(base_T_tool[:3, 3] - present[:3, 3]))
         return time_paths(
             [plan_cartesian(model, line(present, base_T_tool), start)], model.arm, speed / (metres + 1e-9)

@@ -20,6 +20,8 @@ from perception_core.geometry import Floats, transform
 
 Ridge = Literal["tab", "bar", "handle"]
 ARUCO_NUMBERS: dict[Ridge, range] = {"tab": range(20), "bar": range(20, 35), "handle": range(35, 50)}
+TAB_LENGTH = 0.04
+"""Metres, from the fore-edge inwards."""
 _WORDS: dict[str, Ridge] = {"TAB": "tab", "BAR": "bar", "GRIP": "handle"}
 _TEXT = re.compile(f"({'|'.join(_WORDS)})" + r" (\d{1,3})" * 4, re.ASCII)
 

@@ -3,7 +3,7 @@
 import os
 import re
 from itertools import pairwise
-from math import dist, pi
+from math import degrees, dist, pi
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -39,6 +39,9 @@ class Model(Strict):
     axis_sd: float | None = None
     radius_sd: float | None = None
     """These four describe the demonstration's fit."""
+
+    def in_words(self, opening: float) -> str:
+        return f"{degrees(opening):.0f} degrees" if self.type == "revolute" else f"{1000 * opening:.0f} mm"
 
 
 class Edge(Strict):

@@ -100,6 +100,12 @@ class Lens:
         """`rays` through the centre of every `step`th pixel of an image, as (rows, columns, 3). Shared: read-only."""
         return _ray_grid(self, shape[0], shape[1], step)
 
+    def plane_maps(self, ray_to_cell: NDArray[np.floating[Any]], size: tuple[int, int]) -> Any:
+        """cv2.remap's two maps for a grid of `size` on a plane, given the homography from rays to its cells."""
+        # OpenCV takes any homography for the rectifying rotation.
+        build: Any = (cv2.fisheye if self.fisheye else cv2).initUndistortRectifyMap
+        return build(self.matrix, np.array(self.distortion), ray_to_cell, np.eye(3), size, cv2.CV_32FC1)
+
     def project(self, points: ArrayLike) -> NDArray[np.float64]:
         """The inverse of `rays`: (n, 2) pixels for (n, 3) points in front of the camera.
 

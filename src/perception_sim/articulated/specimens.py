@@ -11,7 +11,7 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from perception_core.articulation.grasp import ARUCO_NUMBERS, Grasp, Ridge
+from perception_core.articulation.grasp import ARUCO_NUMBERS, TAB_LENGTH, Grasp, Ridge
 from perception_core.articulation.markers.printing import sticker
 from perception_core.geometry import Floats, moved, transform
 from perception_sim.appearance import Image, random_colour
@@ -77,7 +77,7 @@ def add_book(spec: mujoco.MjSpec, rng: np.random.Generator, marking: Marking) ->
     tab, half = part.add_body(pos=(x, along, 0)), _GRASP.thickness / 2
     tape = {"stiffness": rng.uniform(0.0002, 0.001), "damping": 2e-4, "armature": 1e-5}
     tab.add_joint(axis=(0, 1, 0), range=(0, 3.5), **tape)
-    add_box(tab, (-0.04, -half, 0), (0, half, 0.035), random_colour(rng), mass=0.006, **THING)
+    add_box(tab, (-TAB_LENGTH, -half, 0), (0, half, 0.035), random_colour(rng), mass=0.006, **THING)
     at = (
         x - sticker("qr" if marking == "qr" else "aruco").side / 2 - rng.uniform(0.001, 0.004),
         along - side * _GRASP.offset,

@@ -54,6 +54,10 @@ class CollisionModel:
         self.scene = np.concatenate([[len(table) for table in tables], *tables, self._cloud], axis=None, dtype=float)
         self._levers = np.array([self._lever_arms(frame, spheres) for _, frame, spheres in bodies])
 
+    def tool_pose(self, positions: ArrayLike) -> Floats:
+        """base_T_tool, for positions (..., n)."""
+        return self.arm.chain.tip(positions) @ self.cell.tool.matrix()
+
     def clearance(self, positions: ArrayLike, within: float = _FAR) -> Clearance:
         """The closest approach over positions (..., n). Distances beyond `within` are not measured."""
         frames = self.arm.chain.frames(positions)

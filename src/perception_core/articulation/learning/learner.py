@@ -39,11 +39,8 @@ class Lesson:
     @property
     def summary(self) -> str:
         model, edge = self.task.model, self.task.frame.edge
-        amount = (
-            f"{np.degrees(model.range):.0f} degrees" if model.type == "revolute" else f"{1000 * model.range:.0f} mm"
-        )
         where = f", about the {edge.side} edge" + f" ({edge.length})" * (edge.length != "either") if edge else ""
-        return f"{model.type}, by {amount}{where}"
+        return f"{model.type}, by {model.in_words(model.range)}{where}"
 
 
 def learn(recording: Recording, detector: Detector, name: str) -> Lesson:

@@ -68,7 +68,7 @@ class Recording:
         if min(frame.depth.shape) < _SMALLEST_SIDE:
             raise FrameError(f"the picture is under {_SMALLEST_SIDE} pixels a side; use a higher resolution")
         # A camera that has just started gives colour first, and the first frame is the measure of all others.
-        if np.isfinite(frame.depth[::8, ::8]).mean() < _LEAST_DEPTH and self.first is None:
+        if self.first is None and np.isfinite(frame.depth[::8, ::8]).mean() < _LEAST_DEPTH:
             self.without_depth += 1
             return
         if self.first is None:

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path as Outline
 
-from perception_core.articulation.grasp import ARUCO_NUMBERS, Grasp
+from perception_core.articulation.grasp import ARUCO_NUMBERS, TAB_LENGTH, Grasp
 from perception_core.articulation.markers.printing import Kind, sticker
 from perception_core.errors import InputError
 from perception_core.files import require_new, write_bytes
@@ -21,7 +21,7 @@ PNG_DPI = 300
 _SUFFIXES = (".pdf", ".svg", ".png")
 _LEFT, _CARDS_TOP, _CARDS_HEIGHT, _CARD_WIDTH, _COLUMNS = 15.0, 250.0, 172.0, 60.0, 3
 _LABEL, _LEAST_ARROW = 5.0, 3.0
-_TAB_LENGTH, _TAB_ABOVE_FINGERTIPS = 40.0, 10.0
+_TAB_LENGTH, _TAB_ABOVE_FINGERTIPS = 1000 * TAB_LENGTH, 10.0
 _PALE, _INK = "0.88", "0.35"
 """Greys, so that nothing but the marker is black."""
 

@@ -64,7 +64,7 @@ class Plan:
 
     def timed(self, path: CubicSpline, share: float = 1.0) -> Trajectory:
         """For a path that covers this share of the opening."""
-        tool = self.around.arm.chain.tip(path(path.x)) @ self.around.cell.tool.matrix()
+        tool = self.around.tool_pose(path(path.x))
         metres = np.linalg.norm(np.diff(tool[:, :3, 3], axis=0), axis=1).sum()
         radians = share * self.opening * isinstance(self.target.motion, Hinge)
         rate = 1 / max(metres / _SPEED, radians / _TURN_RATE, 0.1)
@@ -78,7 +78,7 @@ class Plan:
 
 def _straight(model: CollisionModel, start: Floats, end: Floats) -> Trajectory:
     """The tool goes slowly along a line between these joint positions."""
-    present, base_T_tool = model.arm.chain.tip([start, end]) @ model.cell.tool.matrix()
+    present, base_T_tool = model.tool_pose([start, end])
     guide = CubicSpline([0, 1], [start, end])
     rate = _APPROACH_SPEED / np.linalg.norm((base_T_tool - present)[:3, 3])
     path = plan_cartesian(model, line(present, base_T_tool), start, guide)
@@ -87,7 +87,7 @@ def _straight(model: CollisionModel, start: Floats, end: Floats) -> Trajectory:
 
 def _slowed(model: CollisionModel, transit: Trajectory) -> Trajectory:
     """Slow enough for a guard to stop it softly."""
-    tool = (model.arm.chain.tip(transit.positions) @ model.cell.tool.matrix())[:, :3, 3]
+    tool = model.tool_pose(transit.positions)[:, :3, 3]
     speeds = np.linalg.norm(np.diff(tool, axis=0), axis=1) / np.diff(transit.times)
     stretch = max(1.0, speeds.max() / _TRANSIT_SPEED)
     return Trajectory(
@@ -180,7 +180,7 @@ def plan_stage(plan: Plan, target: Target, closed: Floats, span: tuple[float, fl
     def ideal(share: float) -> Floats:
         return target.carried(closed, target.motion.at(np.interp(share, (0, 1), span)))
 
-    present = plan.around.arm.chain.tip(start) @ plan.around.cell.tool.matrix()
+    present = plan.around.tool_pose(start)
     fading, shares = line(inverse(ideal(0)) @ present, np.eye(4)), np.divide(span, plan.opening)
     path = plan_cartesian(
         plan.around,
@@ -207,8 +207,7 @@ def plan_retreat(plan: Plan, start: Floats) -> Trajectory:
 
 def _way_out(around: CollisionModel, target: Target, opening: float, start: Floats) -> Trajectory:
     """Back along the fingers or, where the arm has no room for that, straight off the face or up along the ridge."""
-    chain = around.arm.chain
-    tool = chain.tip(start) @ around.cell.tool.matrix()
+    chain, tool = around.arm.chain, around.tool_pose(start)
     marker, back = target.motion.at(opening) @ target.base_T_marker, -tool[:3, 2]
     ridge = marker[:3, 0] * np.sign(marker[:3, 0] @ back)
     ways = [back] if target.pivot is not None else [back, marker[:3, 2], unit(back + ridge)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from perception_core.articulation.grasp import Grasp
+from perception_core.articulation.grasp import TAB_LENGTH, Grasp
 from perception_core.articulation.markers.pose import locate
 from perception_core.articulation.markers.reading import Marker, find_markers
 from perception_core.articulation.motion import Hinge, Slide
@@ -21,7 +21,6 @@ from perception_core.errors import FrameError
 from perception_core.geometry import Floats, moved, unit
 from perception_core.outcome import Code, SkillError
 
-_TAB_LENGTH = 0.04
 _AJAR = 0.05
 """A closed front stands less far out than this from its carcass or plinth."""
 
@@ -101,7 +100,7 @@ def _pivot(corners: Floats, hold: Hold, hinge: Hinge) -> Floats:
     """On the edge opposite the axis."""
     outward = unit(hinge.spoke(hold.foot))
     beyond = np.sort((corners - hold.foot) @ outward)[-2:].mean()
-    if hold.ridge is None or abs(hold.ridge @ outward) < 0.95 or not 0 < beyond < _TAB_LENGTH:
+    if hold.ridge is None or abs(hold.ridge @ outward) < 0.95 or not 0 < beyond < TAB_LENGTH:
         raise SkillError(
             Code.NO_GRASP,
             f"the marker puts the tab {1000 * beyond:.0f} mm from the edge that opens, or askew; a tab stands flush "

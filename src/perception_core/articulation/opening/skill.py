@@ -82,7 +82,7 @@ class Opening:
             yield from self._guarded("approaching", leg.approach)
             yield from self._close(target)
             yield from self._open(leg)
-            done = f"opened by {self._in_words(self.opened)}"
+            done = f"opened by {self._task.model.in_words(self.opened)}"
             if target.would_fall(self.opened):
                 return f"{done}, and still held, since it would fall shut"
             yield from do.grip(Grip(min((do.seen.grip_width or 0) + _RELEASE, self._gripper.widths[-1])))
@@ -96,7 +96,9 @@ class Opening:
         if (seen := (yield from look_back(do, target))) is None:
             return f"{done}, by the arm's own motion"
         if seen < _STAYS_OPEN * self.opened:
-            amounts = f"went through {self._in_words(self.opened)}, but the part is open by {self._in_words(seen)}"
+            amounts = "went through {}, but the part is open by {}".format(
+                *map(self._task.model.in_words, (self.opened, seen))
+            )
             raise SkillError(Code.MISSED_TARGET, f"the hand {amounts}; it closed again, or the object was dragged")
         return f"{done}, as the camera confirms"
 
@@ -147,7 +149,7 @@ class Opening:
         def watch() -> None:
             if (width := do.seen.grip_width) is None or width < held - _SLIPPED:
                 cause = "the gripper is silent" if width is None else "the part slipped from the fingers"
-                raise SkillError(Code.LOST_GRIP, f"{cause} after {self._in_words(self.opened)}")
+                raise SkillError(Code.LOST_GRIP, f"{cause} after {self._task.model.in_words(self.opened)}")
             path.append(self._tool() @ tool_T_anchor)
             self.opened = target.begun + motion.opening(path[0], path[-1])
 
@@ -173,8 +175,4 @@ class Opening:
             yield from do.step(Step(phase))
 
     def _tool(self) -> Floats:
-        return self._model.arm.chain.tip(self._do.seen.joints.positions) @ self._model.cell.tool.matrix()
-
-    def _in_words(self, opening: float) -> str:
-        hinged = self._task.model.type == "revolute"
-        return f"{np.degrees(opening):.0f} degrees" if hinged else f"{1000 * opening:.0f} mm"
+        return self._model.tool_pose(self._do.seen.joints.positions)

@@ -1,7 +1,6 @@
 """The plane of a face, and the frame as seen square-on to it."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
@@ -76,11 +75,8 @@ class Patch:
 
     def _pixels(self, frame: RgbdFrame) -> tuple[Image, Image]:
         cell_to_plane = np.array([[self.pitch[0], 0, self.xs[0]], [0, self.pitch[1], self.ys[0]], [0, 0, 1]])
-        ray_to_cell, lens = np.linalg.inv(self.camera_T_plane[:3, [0, 1, 3]] @ cell_to_plane), frame.lens
-        # OpenCV takes any homography for the rectifying rotation.
-        build: Any = cv2.fisheye.initUndistortRectifyMap if lens.fisheye else cv2.initUndistortRectifyMap
-        size = (len(self.xs), len(self.ys))
-        xs, ys = build(lens.matrix, np.array(lens.distortion), ray_to_cell, np.eye(3), size, cv2.CV_32FC1)
+        ray_to_cell = np.linalg.inv(self.camera_T_plane[:3, [0, 1, 3]] @ cell_to_plane)
+        xs, ys = frame.lens.plane_maps(ray_to_cell, (len(self.xs), len(self.ys)))
         return xs, ys
 
 

@@ -1,7 +1,7 @@
 """A flat face as it would look from straight ahead, on a lattice that is fixed to it and divided into tiles."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -81,10 +81,7 @@ class Lattice:
         )
         camera_from_sample = np.column_stack([self.pitch * camera_T_face[:3, :2], first])
         width, height = TILE * self.shape[1], TILE * self.shape[0]
-        # Rectifying a camera by a homography is the same sum, and this call includes the distortion.
-        make_maps: Any = (cv2.fisheye if shot.lens.fisheye else cv2).initUndistortRectifyMap
-        lens, inverse = (shot.lens.matrix, np.array(shot.lens.distortion)), np.linalg.pinv(camera_from_sample)
-        xs, ys = make_maps(*lens, inverse, np.eye(3), (width, height), cv2.CV_32FC1)
+        xs, ys = shot.lens.plane_maps(np.linalg.pinv(camera_from_sample), (width, height))
         gray = cv2.remap(shot.gray, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         depth = cv2.remap(shot.depth, xs, ys, cv2.INTER_NEAREST, borderValue=(0,))
         across, down, start = camera_from_sample[2].tolist()
